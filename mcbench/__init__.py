@@ -1,0 +1,49 @@
+"""A Monte Carlo engine for single-molecule tracking.
+
+Public names load on first use, so importing the package does not import JAX.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from mcbench.errors import InputError
+from mcbench.version import __version__
+
+if TYPE_CHECKING:
+    from mcbench.analysis.estimate import estimate
+    from mcbench.analysis.plot import plot
+    from mcbench.analysis.precision import precision
+    from mcbench.analysis.reproduce import reproduce
+    from mcbench.analysis.simulate import simulate
+    from mcbench.analysis.sweep import sweep
+    from mcbench.experiment import Experiment
+    from mcbench.io.results import load
+    from mcbench.spec import Spec
+    from mcbench.tracks import Tracks
+
+__all__ = [
+    "Experiment",
+    "InputError",
+    "Spec",
+    "Tracks",
+    "__version__",
+    "estimate",
+    "load",
+    "plot",
+    "precision",
+    "reproduce",
+    "simulate",
+    "sweep",
+]
+
+_MODULES = {"Experiment": "experiment", "Spec": "spec", "Tracks": "tracks", "load": "io.results"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'mcbench' has no attribute {name!r}")
+    return getattr(import_module("mcbench." + _MODULES.get(name, f"analysis.{name}")), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

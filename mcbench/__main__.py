@@ -1,0 +1,5 @@
+"""`python -m mcbench` is the `mcbench` command."""
+
+from mcbench.cli.app import main
+
+main()

@@ -1,0 +1,59 @@
+"""What every method takes and returns: a block of padded tracks, and an answer for each track.
+
+Inside a block time is counted in frames, and the length unit is whichever makes steps of order
+one. Callers convert on the way in and out, so no kernel sees µm or seconds.
+"""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from jaxtyping import Array, Float, Int
+
+CHUNK = 20
+"""Steps that a kernel unrolls. Longer blocks are a whole number of chunks."""
+
+
+class Block(NamedTuple):
+    """Tracks side by side. Each starts in row 0 and is padded at its end with zeros."""
+
+    steps: Float[Array, "step dim track"]
+    lags: Float[Array, "step track"]  # frames that each step spans; 0 marks padding
+    blur: Float[Array, ""]  # R = exposure / (6 dt)
+
+
+class Truth(NamedTuple):
+    """The parameters that each track of a simulated block was drawn with."""
+
+    diffusion: Float[Array, " track"]
+    variance: Float[Array, " track"]  # σ²
+
+
+class Estimate(NamedTuple):
+    """An estimator's answer for each track. Negative values stay: clipping them would bias the mean."""
+
+    diffusion: Float[Array, " track"]  # NaN if the fit failed
+    variance: Float[Array, " track"]  # σ²; NaN if the method does not estimate it
+
+
+class Status(IntEnum):
+    """How a track's fit ended. The first three come with a number."""
+
+    OK = 0
+    ZERO_DIFFUSION = 1  # D ≤ 0
+    ZERO_SIGMA = 2  # σ² ≤ 0
+    TOO_SHORT = 3
+    FAILED = 4
+
+
+def padded_length(steps: int) -> int:
+    """Rows of the block that holds tracks of this many steps. Each value costs one compilation."""
+    for rows in (CHUNK // 2, CHUNK):
+        if steps <= rows:
+            return rows
+    chunks = 3
+    while chunks * CHUNK < steps:
+        chunks += (chunks + 1) // 2
+    return chunks * CHUNK

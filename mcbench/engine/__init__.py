@@ -1,0 +1,1 @@
+"""Runs methods on blocks of tracks: shapes, compilation, devices, threads and scores."""

@@ -1,0 +1,69 @@
+"""Where programs run, and how they are compiled for it."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import jax
+
+from mcbench.errors import InputError, require_known
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+_CPU_OPTIONS = {
+    "xla_cpu_prefer_vector_width": 512,
+    # JAX 0.10 would drop the kernels' optimisation barriers before it fuses. And each block stays
+    # on one core, because the engine's threads already fill the others.
+    "xla_disable_hlo_passes": "cse_barrier_expander,cpu-parallel-task-assigner",
+}
+
+
+def choose_device(name: str) -> Any:
+    """The JAX device for `auto`, `cpu` or `gpu`."""
+    name = require_known(name, ("auto", "cpu", "gpu"), "device")
+    if name != "cpu" and jax.default_backend() == "gpu":
+        return jax.devices()[0]
+    if name == "gpu":
+        raise InputError(
+            'device is gpu, but JAX finds no GPU. Install the extra with pip install ".[cuda]", or use auto or cpu.'
+        )
+    return jax.devices("cpu")[0]
+
+
+def describe_device(device: Any) -> str:
+    return "cpu" if device.platform == "cpu" else f"{device.platform} ({device.device_kind})"
+
+
+def compiler_options(platform: str) -> dict[str, Any]:
+    return _CPU_OPTIONS if platform == "cpu" else {}
+
+
+def thread_count(device: Any) -> int:
+    """A thread for each core that this process may use. Two keep a GPU fed."""
+    if device.platform != "cpu":
+        return 2
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_in_order(run: Callable[[Task], Outcome], tasks: Iterable[Task], device: Any) -> Iterator[Outcome]:
+    """Run tasks on the device's threads. Only a few are in flight, so memory does not grow with their number."""
+
+    def run_on_device(task: Task) -> Outcome:
+        with jax.default_device(device):
+            return run(task)
+
+    threads = thread_count(device)
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[Outcome]] = deque()
+    try:
+        for task in tasks:
+            pending.append(pool.submit(run_on_device, task))
+            if len(pending) > 3 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,18 @@
+"""The one exception for input that cannot be used."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the remedy."""
+
+
+def require_known(name: object, known: Collection[str], what: str) -> str:
+    """`name` in lower case if it is one of `known`; otherwise an error that lists them."""
+    text = str(name).strip().lower()
+    if text in known:
+        return text
+    close = get_close_matches(text, known, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    raise InputError(f"Unknown {what} {name!r}.{hint} Choose from: {', '.join(known)}.")

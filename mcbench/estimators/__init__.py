@@ -1,0 +1,1 @@
+"""Estimators of D, a file each. `mcbench.registry` names them."""

@@ -1,0 +1,13 @@
+"""The covariance-based estimator (Vestergaard et al. 2014), for tracks with gaps."""
+
+from mcbench.blocks import Block, Estimate
+from mcbench.likelihood.fused import count_steps, sum_axes, sum_rows
+
+
+def estimate(block: Block) -> Estimate:
+    """D and σ² from the mean square of the steps and the mean product of neighbours. Both are unbiased."""
+    count, dims = count_steps(block), block.steps.shape[1]
+    square = sum_rows(sum_axes(block.steps**2)) / (dims * count)
+    product = sum_rows(sum_axes(block.steps[1:] * block.steps[:-1])) / (dims * (count - 1))
+    diffusion = (square / 2 + product) * count / sum_rows(block.lags)
+    return Estimate(diffusion, 2 * block.blur * diffusion - product)

@@ -1,0 +1,149 @@
+"""The validated settings of one tracking experiment."""
+
+import math
+from dataclasses import dataclass
+
+from mcbench.errors import InputError
+from mcbench.parameters import EXPERIMENT, MAX_X, Value, as_tuple, format_value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    """How molecules move and how they are filmed. `mcbench.parameters` gives each field's meaning and range.
+
+    Numbers are in µm and seconds; text may carry a unit, as in `sigma="40nm"`. Relative errors depend
+    on D, σ and dt only through x, so with `x` given `diffusion` and `dt` may be left out, and count as 1.
+    """
+
+    diffusion: Value | None = None
+    fraction: Value | None = None
+    sigma: float | None = None
+    x: float | None = None
+    sigma_spread: float = 0.0
+    dt: float | None = None
+    exposure: float = 0.0
+    frames: int | None = None
+    steps: int | None = None
+    shortest: int | None = None
+    bleaching: float = 0.0
+    blinking: float = 0.0
+    dark_run: float | None = None
+    max_gap: int | None = None
+    dims: int = 2
+
+    def __post_init__(self) -> None:
+        for name, parameter in EXPERIMENT.items():
+            value = getattr(self, name)
+            object.__setattr__(self, name, getattr(Experiment, name) if value is None else parameter.parse(value))
+        self._check_error()
+        self._check_timing()
+        self._check_populations()
+        self._check_length()
+
+    @property
+    def diffusions(self) -> tuple[float, ...]:
+        """D of each population in µm²/s, fastest first."""
+        return (1.0,) if self.diffusion is None else as_tuple(self.diffusion)
+
+    @property
+    def fractions(self) -> tuple[float, ...]:
+        return (1.0,) if self.fraction is None else as_tuple(self.fraction)
+
+    @property
+    def interval(self) -> float:
+        """dt in seconds."""
+        return 1.0 if self.dt is None else self.dt
+
+    @property
+    def step_length(self) -> float:
+        """√(D·dt) of the fastest population in µm."""
+        return math.sqrt(max(self.diffusions) * self.interval)
+
+    @property
+    def error(self) -> float:
+        """σ in µm, whether it was given as `sigma` or as `x`."""
+        return self.sigma or math.sqrt(self.x or 0) * self.step_length
+
+    @property
+    def reduced_error(self) -> float:
+        """x, whether it was given as `x` or as `sigma`."""
+        if not self.sigma:
+            return self.x or 0.0
+        return (self.sigma / self.step_length) ** 2 if self.step_length else math.inf
+
+    @property
+    def blur(self) -> float:
+        """The motion blur coefficient R."""
+        return self.exposure / (6 * self.interval)
+
+    @property
+    def most_steps(self) -> int:
+        """Steps of the longest track that can occur."""
+        return self.steps or (self.frames or 1) - 1
+
+    @property
+    def mean_dark_run(self) -> float:
+        """In frames."""
+        return self.dark_run or 1 / (1 - self.blinking)
+
+    def parameters(self) -> dict[str, Value]:
+        """Every value in force, derived ones included."""
+        derived = {"diffusion": self.diffusions[0]} if self.diffusion is None else {}
+        derived |= {"sigma": self.error, "x": self.reduced_error, "dt": self.interval}
+        values = {name: derived.get(name, getattr(self, name)) for name in EXPERIMENT}
+        return {name: value for name, value in values.items() if value is not None and value != math.inf}
+
+    def describe(self) -> str:
+        """The values in force with their units, on one line."""
+        unused = [name for name in ("sigma_spread", "bleaching") if not getattr(self, name)]
+        return ", ".join(EXPERIMENT[n].describe(value) for n, value in self.parameters().items() if n not in unused)
+
+    def _check_error(self) -> None:
+        if self.sigma is not None and self.x is not None:
+            raise InputError("Both x and sigma are given, and each sets the localisation error. Give one of them.")
+        if self.sigma and (self.diffusion is None or self.dt is None):
+            raise InputError("sigma has no scale without diffusion and dt. Give both, or give x instead of sigma.")
+        if self.x and not self.step_length:
+            raise InputError("x = σ²/(D·dt) has no meaning when diffusion is 0. Give sigma instead.")
+        if self.step_length and self.reduced_error > MAX_X * (1 + 1e-9):
+            raise InputError(
+                f"sigma = {self.sigma:g} µm gives x = σ²/(D·dt) = {self.reduced_error:.3g}, past the limit of "
+                f"{MAX_X:,.0f}. A bare number is in µm: for nanometres write {self.sigma:g}nm."
+            )
+
+    def _check_timing(self) -> None:
+        if self.exposure and self.dt is None:
+            raise InputError("exposure has no scale without dt. Give dt too.")
+        if self.exposure > self.interval:
+            raise InputError(
+                f"exposure ({self.exposure:g} s) is longer than the frame interval dt ({self.dt:g} s). "
+                "A bare number is in seconds: for milliseconds add ms."
+            )
+        least = self.blinking / (1 - self.blinking)
+        if self.mean_dark_run < least * (1 - 1e-9):
+            raise InputError(
+                f"Dark runs of {self.dark_run:g} frames cannot make up a blinking share of {self.blinking:g}. "
+                f"Raise dark_run to {least:.3g} or more."
+            )
+
+    def _check_populations(self) -> None:
+        if list(self.diffusions) != sorted(self.diffusions, reverse=True):
+            raise InputError(
+                f"diffusion {format_value(self.diffusions, 'g')} must list the fastest population first. "
+                "Commas separate values; the decimal mark is a point."
+            )
+        if len(self.fractions) != len(self.diffusions):
+            raise InputError(
+                f"diffusion has {len(self.diffusions)} value(s), so fraction must give as many shares, adding up to 1."
+            )
+        if abs(sum(self.fractions) - 1) > 1e-3:
+            raise InputError(f"The shares in fraction must add up to 1, not {sum(self.fractions):g}.")
+
+    def _check_length(self) -> None:
+        if self.frames is not None and self.steps is not None:
+            raise InputError("Both frames and steps are given, and each sets the length of a track. Give one of them.")
+        name, length = ("steps", self.steps) if self.frames is None else ("frames", self.frames)
+        if length is None:
+            raise InputError("Give the length of a track as frames (dark ones included) or as steps (measured ones).")
+        if self.shortest is not None and self.shortest > length:
+            raise InputError(f"shortest ({self.shortest}) must not be above {name} ({length}).")

@@ -1,0 +1,1 @@
+"""The simulator, in three stages that sweeps reuse: random numbers, a walk, and its observation."""

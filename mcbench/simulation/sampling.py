@@ -1,0 +1,65 @@
+"""Which frames of a track are seen: blinking, length, bleaching and the tracker's longest gap."""
+
+import math
+from typing import NamedTuple, Self
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float32
+
+from mcbench.experiment import Experiment
+
+_UNLIMITED = 1e30
+
+
+class Sampling(NamedTuple):
+    """An experiment's timing as numbers that a compiled program takes."""
+
+    dark_share: float  # chance that the first frame is dark
+    darkens: float  # chance that a dark run follows a seen frame
+    run_scale: float  # 1 / ln(chance that a dark run goes on)
+    life_scale: float  # 1 / ln(chance to survive a frame)
+    longest_lag: float
+    shortest: float  # in frames or steps
+    lengths: float  # how many different lengths there are
+    counts_frames: float  # 1 for `frames`, 0 for `steps`
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> Self:
+        blinking, run = experiment.blinking, experiment.mean_dark_run
+        longest = experiment.frames or experiment.most_steps
+        shortest = experiment.shortest or longest
+        return cls(
+            dark_share=blinking if experiment.frames else 0.0,
+            darkens=blinking / ((1 - blinking) * run),
+            run_scale=1 / math.log1p(-1 / run) if run > 1 else 0.0,
+            life_scale=max(1 / math.log1p(-experiment.bleaching), -_UNLIMITED) if experiment.bleaching else -_UNLIMITED,
+            longest_lag=_UNLIMITED if experiment.max_gap is None else experiment.max_gap + 1.0,
+            shortest=float(shortest),
+            lengths=longest - shortest + 1.0,
+            counts_frames=float(experiment.frames is not None),
+        )
+
+
+def sample_frames(
+    sampling: Sampling,
+    for_length: Float32[Array, " track"],
+    for_life: Float32[Array, " track"],
+    for_runs: Float32[Array, "position track"],
+) -> tuple[Float32[Array, " track"], Float32[Array, "step track"]]:
+    """Each track's first seen frame (-1 if none) and its lags, from uniform numbers.
+
+    Dark runs are drawn whole, by inverting their distribution. Steps then come out side by side
+    with no holes to close, and a run only grows as `blinking` does, which keeps maps smooth.
+    """
+
+    def dark_run(uniforms: Array, chance: float) -> Array:
+        return jnp.where(uniforms < chance, 1 + jnp.floor(jnp.log(uniforms / chance) * sampling.run_scale), 0)
+
+    first, lags = dark_run(for_runs[0], sampling.dark_share), 1 + dark_run(for_runs[1:], sampling.darkens)
+    length = sampling.shortest + jnp.minimum(jnp.floor(for_length * sampling.lengths), sampling.lengths - 1)
+    life = 1 + jnp.floor(jnp.log(for_life) * sampling.life_scale)
+    frames = jnp.minimum(life, jnp.where(sampling.counts_frames, length, _UNLIMITED))
+    # A gap too long to bridge ends the track: nothing after it arrives in time.
+    arrivals = first[None] + jnp.cumsum(jnp.where(lags > sampling.longest_lag, _UNLIMITED, lags), axis=0)
+    seen = (arrivals < frames[None]) & (jnp.arange(len(lags), dtype=lags.dtype)[:, None] < length[None])
+    return jnp.where(first < frames, first, -1), jnp.where(seen, lags, 0)
