@@ -6,7 +6,8 @@ import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from numbers import Real
+from numbers import Integral, Real
+from typing import Any
 
 from mcbench.errors import InputError
 
@@ -55,10 +56,11 @@ class Parameter:
         return values if len(values) > 1 else values[0]
 
     def parse_one(self, value: object) -> float:
-        number = self._from_text(value) if isinstance(value, str) else value
+        number: Any = self._from_text(value) if isinstance(value, str) else value
         if isinstance(number, bool) or not isinstance(number, Real) or number != number:
             raise InputError(f"{self.name} must be a number, not {reprlib.repr(value)}.")
-        if number < self.low or self.high < number:
+        number = int(number) if isinstance(number, Integral) else float(number)
+        if not self.low <= number <= self.high:
             span = f"{self.low:,.10g} and {self.high:,.10g} {self.unit}".strip()
             raise InputError(f"{self.name} must be between {span}, not {_shown(value)}.")
         if self.whole and number != math.floor(number):

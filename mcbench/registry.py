@@ -22,7 +22,7 @@ class Method:
     summary: str
     min_steps: int = 2
     is_limit: bool = False
-    approximates: bool = False  # takes a `tolerance`, which is tightened for a user's own tracks
+    approximates: bool = False  # takes a `tolerance`, which the engine can tighten
 
     def load(self) -> Callable[..., Any]:
         module, attribute = self.function.split(":")
@@ -53,5 +53,5 @@ def find_methods(names: str | Iterable[str]) -> tuple[Method, ...]:
 
 
 def load_paper(name: str) -> ModuleType:
-    """A module with `TRACKS`, `compute` and `draw`."""
+    """A module with `TITLE`, `TRACKS`, `compute` and `draw`."""
     return import_module(PAPERS[require_known(name, PAPERS, "paper")])

@@ -4,20 +4,25 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from functools import cache, wraps
+from threading import Lock
+from typing import Any, ParamSpec, TypeVar
 
 import jax
 
 from mcbench.errors import InputError, require_known
 
+Program = Callable[..., Any]
+Arguments = ParamSpec("Arguments")
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 _CPU_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
-    # JAX 0.10 would drop the kernels' optimisation barriers before it fuses. And each block stays
-    # on one core, because the engine's threads already fill the others.
+    # JAX 0.10 would drop the kernels' optimisation barriers before it fuses.
+    # The rest keeps each block on one core and in its cache: the engine's threads fill the other cores.
     "xla_disable_hlo_passes": "cse_barrier_expander,cpu-parallel-task-assigner",
+    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
 }
 
 
@@ -37,8 +42,29 @@ def describe_device(device: Any) -> str:
     return "cpu" if device.platform == "cpu" else f"{device.platform} ({device.device_kind})"
 
 
-def compiler_options(platform: str) -> dict[str, Any]:
-    return _CPU_OPTIONS if platform == "cpu" else {}
+def once(build: Callable[Arguments, Program]) -> Callable[Arguments, Program]:
+    """Build each program once, even if threads ask for it together; each copy would be compiled."""
+    cached: Any = cache(build)
+    lock = Lock()
+
+    @wraps(build)
+    def get(*arguments: Arguments.args, **options: Arguments.kwargs) -> Program:
+        with lock:
+            return cached(*arguments, **options)
+
+    return get
+
+
+def compile_for(platform: str, dtype: str, function: Callable[..., Any]) -> Program:
+    """`jax.jit` with the platform's options. Each call sets the precision, since JAX keeps it per thread."""
+    compiled = jax.jit(function, compiler_options=_CPU_OPTIONS if platform == "cpu" else None)
+
+    @wraps(compiled)
+    def program(*arguments: Any) -> Any:
+        with jax.enable_x64(dtype == "float64"):
+            return compiled(*arguments)
+
+    return program
 
 
 def thread_count(device: Any) -> int:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from jaxtyping import Float64
 
@@ -28,10 +27,7 @@ _CELLS_PER_TASK = 64
 class Task(NamedTuple):
     """One batch of tracks, to be put through some cells."""
 
-    layout: Layout
-    replicate: int
-    first: int
-    count: int
+    batch: Batch
     cells: list[tuple[Setting, int]]  # each cell's setting and index, equal settings together
 
 
@@ -44,7 +40,7 @@ def run_grid(spec: Spec, device: Any, progress: Progress | None = None) -> dict[
         # Adding one block after another makes the result independent of how blocks were grouped.
         sums[..., 0] += totals[cells]
         totals[cells] = sums.cumsum(axis=-1)[..., -1]
-        done += task.count * len(cells)
+        done += task.batch.size * len(cells)
         if progress:
             progress(done, total)
     return metrics(Sums(*np.moveaxis(totals, -1, 0)), np.array([method.is_limit for method in spec.methods]))
@@ -54,31 +50,28 @@ def plan_tasks(spec: Spec, device: Any) -> Iterator[Task]:
     """Tasks in an order that gives each cell its blocks in sequence."""
     groups = defaultdict(list)
     for index, (experiment, tracks) in enumerate(spec.cells):
-        groups[Layout.of(experiment, spec.precision, device.platform), tracks].append((Setting.of(experiment), index))
+        layout = Layout.of(experiment, tracks, spec.precision, device.platform)
+        groups[layout, tracks].append((Setting.of(experiment), index))
     for (layout, tracks), cells in groups.items():
         cells.sort()
         starts = range(0, tracks, layout.batch)
-        # Each task draws its own numbers, so cells are split only as far as it takes to occupy every thread.
+        # Each task draws its own tracks, so cells are split only as far as it takes to occupy every thread.
         wanted = math.ceil(2 * thread_count(device) / (spec.replicates * len(starts)))
         size = math.ceil(len(cells) / max(wanted, math.ceil(len(cells) / _CELLS_PER_TASK)))
         for replicate in range(spec.replicates):
             for first in starts:
-                for start in range(0, len(cells), size):
-                    yield Task(layout, replicate, first, min(layout.batch, tracks - first), cells[start : start + size])
+                batch = Batch(layout, spec.seed, replicate, first, min(layout.batch, tracks - first))
+                yield from (Task(batch, cells[start : start + size]) for start in range(0, len(cells), size))
 
 
 def run_task(spec: Spec, task: Task) -> tuple[Task, Float64[np.ndarray, "cell method sum block"]]:
-    layout = task.layout
-    batch = Batch(layout, spec.seed, task.replicate, task.first, task.count)
+    batch, layout = task.batch, task.batch.layout
     trials = [programs.trial_program(layout, method) for method in spec.methods]
-    wide, results = layout.dtype == "float64", []
+    results = []
     for setting, cells in itertools.groupby(task.cells, key=lambda cell: cell[0]):
-        with jax.enable_x64(wide):
-            walk = batch.walk(setting)
+        walk = batch.walk(setting)
         for _, index in cells:
             sigma = np.array(math.sqrt(spec.cells[index].experiment.reduced_error), layout.dtype)
-            with jax.enable_x64(wide):
-                outcomes = tuple(trial(batch.used, walk, sigma) for trial in trials)
-            with jax.enable_x64(True):
-                results.append(np.asarray(sums_program(layout.platform)(outcomes, np.int32(task.count))))
+            outcomes = tuple(trial(batch.used, walk, sigma) for trial in trials)
+            results.append(np.asarray(sums_program(layout.platform)(outcomes, np.int32(batch.size))))
     return task, np.stack(results)[..., : batch.used]

@@ -2,44 +2,61 @@
 
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from mcbench.blocks import CHUNK, padded_length
 from mcbench.experiment import Experiment
 
 # Rows × tracks in one call: on a CPU, about a millisecond of work on data that stays in cache.
 _BATCH_ELEMENTS = {"cpu": 350_000, "gpu": 22_000_000}
 
-# Float32 holds a chunk's product of pivots up to mean lags of about 50 frames, and resolves 0.001
-# in log-likelihood up to a few thousand steps.
-_FLOAT32_DARK_RUN = 10.001
-_FLOAT32_STEPS = 2_800
+# Within these limits float32 and a method's default tolerance resolve 0.001 in log-likelihood.
+# Longer gaps stretch the search, and in the end overflow a chunk's product of pivots.
+_MOST_BLINKING = 0.6
+_LONGEST_DARK_RUN = 5
+_MOST_STEPS = 2_800
+
+EXACT = "exact"
+"""The precision beyond those limits, and for a user's own tracks: float64, and searches to a tight tolerance."""
 
 
 class Layout(NamedTuple):
-    """A batch of blocks, each of `rows` × `dims` × `width` steps."""
+    """A batch of `blocks` blocks, each of `rows` × `dims` × `width` steps."""
 
+    blocks: int
     rows: int
     dims: int
-    dtype: str
+    width: int
+    precision: str  # float32, float64 or EXACT
     platform: str
 
     @classmethod
-    def of(cls, experiment: Experiment, precision: str, platform: str) -> Self:
-        """Cells that float32 cannot hold get float64, whatever the precision asked for."""
-        long_gaps = experiment.blinking > 0 and experiment.mean_dark_run > _FLOAT32_DARK_RUN
-        dtype = "float64" if long_gaps or experiment.most_steps > _FLOAT32_STEPS else precision
-        return cls(padded_length(experiment.most_steps), experiment.dims, dtype, platform)
+    def holding(cls, tracks: int, steps: int, dims: int, precision: str, platform: str) -> Self:
+        rows = padded_length(steps)
+        # An odd multiple of 16 fills whole vectors and keeps rows apart in the cache.
+        width = 16 * (17 if rows <= CHUNK else 9 if rows <= 3_000 else 1)
+        blocks = max(1, _BATCH_ELEMENTS[platform] // (max(rows, CHUNK) * width))
+        # A CPU skips a batch's empty blocks. A GPU computes them, so small jobs get smaller batches.
+        while platform != "cpu" and blocks // 8 * width >= tracks:
+            blocks //= 8
+        return cls(blocks, rows, dims, width, precision, platform)
+
+    @classmethod
+    def of(cls, experiment: Experiment, tracks: int, precision: str, platform: str) -> Self:
+        long_runs = experiment.blinking > 0 and experiment.mean_dark_run > _LONGEST_DARK_RUN
+        if long_runs or experiment.blinking > _MOST_BLINKING or experiment.most_steps > _MOST_STEPS:
+            precision = EXACT
+        return cls.holding(tracks, experiment.most_steps, experiment.dims, precision, platform)
 
     @property
-    def width(self) -> int:
-        """Tracks in a block. An odd multiple of 16 fills whole vectors and keeps rows apart in the cache."""
-        return 16 * (17 if self.rows <= CHUNK else 9 if self.rows <= 3_000 else 1)
-
-    @property
-    def blocks(self) -> int:
-        """Blocks in a batch."""
-        return max(1, _BATCH_ELEMENTS[self.platform] // (max(self.rows, CHUNK) * self.width))
+    def dtype(self) -> str:
+        return "float64" if self.precision == EXACT else self.precision
 
     @property
     def batch(self) -> int:
         """Tracks in a batch."""
         return self.blocks * self.width
+
+    def used(self, tracks: int) -> np.int32:
+        """Blocks that this many tracks take up."""
+        return np.int32(-(-tracks // self.width))

@@ -1,10 +1,10 @@
 """The compiled programs. Each runs one stage on a batch of blocks, and is compiled once for a layout.
 
-Stages are apart so that a sweep can reuse them: one draw serves every cell, and one walk a whole `x` axis.
+Stages are apart so that a sweep can reuse them: one walk serves every method and a whole `x` axis.
 """
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import jax
@@ -13,15 +13,13 @@ from jax import lax
 from jaxtyping import Array, Int
 
 from mcbench.blocks import Block, Estimate, Status
-from mcbench.engine.devices import compiler_options
-from mcbench.engine.layout import Layout
+from mcbench.engine.devices import Program, compile_for, once
+from mcbench.engine.layout import EXACT, Layout
 from mcbench.engine.scores import Outcome
 from mcbench.likelihood.fused import count_steps
 from mcbench.registry import Method
-from mcbench.simulation import noise
-from mcbench.simulation.walk import TRACK_CHANCES, Walk, observe, walk
-
-Program = Callable[..., Any]
+from mcbench.simulation.noise import Noise
+from mcbench.simulation.walk import Setting, Walk, observe, walk
 
 
 def _over_blocks(layout: Layout, stage: Callable[..., Any]) -> Program:
@@ -42,40 +40,35 @@ def _over_blocks(layout: Layout, stage: Callable[..., Any]) -> Program:
             # The barriers keep slicing out of the stage's loops, which JAX 0.10 would then not vectorise.
             block = lax.optimization_barrier(jax.tree.map(lambda array: array[index], batch))
             found = lax.optimization_barrier(run(block))
-            return jax.tree.map(lambda whole, part: lax.dynamic_update_index_in_dim(whole, part, index, 0), results, found)
+            return jax.tree.map(
+                lambda whole, part: lax.dynamic_update_index_in_dim(whole, part, index, 0), results, found
+            )
 
         run = jax.jit(run)  # traced once, for the shapes and for the loop
         shapes = jax.eval_shape(run, jax.tree.map(lambda array: array[0], batch))
         blank = jax.tree.map(lambda part: jnp.zeros((layout.blocks, *part.shape), part.dtype), shapes)
         return lax.fori_loop(0, used, visit, blank)
 
-    return jax.jit(program, compiler_options=compiler_options(layout.platform))
+    return compile_for(layout.platform, layout.dtype, program)
 
 
-@cache
-def normal_program(layout: Layout) -> Program:
-    return _over_blocks(layout, lambda tracks, key: noise.normal(key, tracks, layout.rows + 1, layout.dims))
-
-
-@cache
-def uniform_program(layout: Layout) -> Program:
-    return _over_blocks(layout, lambda tracks, key: noise.uniform(key, tracks, TRACK_CHANCES + layout.rows + 1))
-
-
-@cache
+@once
 def walk_program(layout: Layout) -> Program:
-    return _over_blocks(layout, partial(walk, dtype=layout.dtype))
+    def draw(tracks: Array, keys: Array, setting: Setting) -> Walk:
+        return walk(Noise(keys, tracks), setting, layout.rows, layout.dims, layout.dtype)
+
+    return _over_blocks(layout, draw)
 
 
-@cache
+@once
 def observe_program(layout: Layout) -> Program:
     return _over_blocks(layout, observe)
 
 
-@cache
+@once
 def trial_program(layout: Layout, method: Method) -> Program:
     """Observe a walk at σ/√(D·dt), apply the method, and compare its answers with the truth."""
-    function = method.load()
+    function = _load(method, layout)
 
     def trial(walk: Walk, sigma: Array) -> Outcome:
         block, truth = observe(walk, 1.0, sigma)
@@ -91,17 +84,22 @@ def trial_program(layout: Layout, method: Method) -> Program:
     return _over_blocks(layout, trial)
 
 
-@cache
-def estimate_program(layout: Layout, method: Method, tolerance: float | None = None) -> Program:
+@once
+def estimate_program(layout: Layout, method: Method) -> Program:
     """Apply an estimator to given tracks."""
-    options = {"tolerance": tolerance} if method.approximates and tolerance else {}
-    function = partial(method.load(), **options)
+    function = _load(method, layout)
 
     def estimate(block: Block) -> tuple[Estimate, Array]:
         found = lax.optimization_barrier(function(block))
         return found, _status(method, block, found)
 
     return _over_blocks(layout, estimate)
+
+
+def _load(method: Method, layout: Layout) -> Callable[..., Any]:
+    return (
+        partial(method.load(), tolerance=1e-9) if method.approximates and layout.precision == EXACT else method.load()
+    )
 
 
 def _status(method: Method, block: Block, found: Estimate) -> Int[Array, " track"]:

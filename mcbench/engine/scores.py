@@ -1,6 +1,6 @@
 """From each track's error to sums that add up, and from those to metrics with Monte Carlo errors."""
 
-from functools import cache, reduce
+from functools import reduce
 from typing import Any, NamedTuple
 
 import jax
@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Float64, Int
 
 from mcbench.blocks import Status
-from mcbench.engine.devices import compiler_options
+from mcbench.engine.devices import Program, compile_for, once
 from mcbench.likelihood.fused import sum_rows
 
 
@@ -59,10 +59,9 @@ def block_sums(outcomes: tuple[Outcome, ...], tracks: Int[Array, ""]) -> Float64
     return sum_rows(jnp.moveaxis(jax.lax.optimization_barrier(jnp.stack(partial)), -1, 0))
 
 
-@cache
-def sums_program(platform: str) -> Any:
-    """`block_sums`, compiled. Call it with 64-bit types enabled."""
-    return jax.jit(block_sums, compiler_options=compiler_options(platform))
+@once
+def sums_program(platform: str) -> Program:
+    return compile_for(platform, "float64", block_sums)
 
 
 def metrics(sums: Sums, is_limit: Bool[np.ndarray, "..."]) -> dict[str, np.ndarray]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
@@ -40,6 +41,7 @@ def count_steps(block: Block) -> Float[Array, " track"]:
     return sum_rows(jnp.minimum(block.lags, 1))
 
 
+@jax.custom_jvp
 def log(values: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
     """Natural logarithm of numbers between 1e-75 and 1e75.
 
@@ -48,9 +50,12 @@ def log(values: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
     """
     if values.dtype != jnp.float64:
         return jnp.log(values)
-    rough = 2 * jnp.log(jnp.sqrt(lax.stop_gradient(values)).astype(jnp.float32)).astype(jnp.float64)
+    rough = 2 * jnp.log(jnp.sqrt(values).astype(jnp.float32)).astype(jnp.float64)
     excess = values * jnp.exp(-rough) - 1
     return rough + excess * (1 - excess / 2)
+
+
+log.defjvps(lambda tangent, _, values: tangent / values)
 
 
 def sum_axes(values: Float[Array, "row dim track"]) -> Float[Array, "row track"]:
@@ -59,5 +64,8 @@ def sum_axes(values: Float[Array, "row dim track"]) -> Float[Array, "row track"]
 
 
 def running_sum(values: Array) -> Array:
-    """Cumulative sum over the leading axis."""
-    return jnp.cumsum(values, axis=0, dtype=values.dtype)
+    """Cumulative sum over the leading axis, by doubling shifts. `jnp.cumsum` does not vectorise across tracks."""
+    for power in range((len(values) - 1).bit_length()):
+        padding = [(2**power, -(2**power), 0)] + [(0, 0, 0)] * (values.ndim - 1)
+        values = lax.optimization_barrier(values + lax.pad(values, jnp.zeros((), values.dtype), padding))
+    return values

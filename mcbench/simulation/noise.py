@@ -6,6 +6,7 @@ It depends on nothing else: not on a cell's values, the track's length, the bloc
 
 import math
 from enum import IntEnum
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -21,28 +22,35 @@ class Source(IntEnum):
     MOTION = 0
     ERROR = 1
     BLUR = 2
-    CHANCE = 3  # the track's population, length and dark runs
+    DARK = 3
+    POPULATION = 4
+    SIGMA = 5
+    LENGTH = 6
+    LIFE = 7
 
 
-def source_key(seed: int, replicate: int, source: Source) -> UInt32[np.ndarray, "2"]:
-    return np.random.SeedSequence(seed, spawn_key=(replicate, source)).generate_state(2)
+def source_keys(seed: int, replicate: int) -> UInt32[np.ndarray, "source 2"]:
+    sequences = (np.random.SeedSequence(seed, spawn_key=(replicate, source)) for source in Source)
+    return np.stack([sequence.generate_state(2) for sequence in sequences])
 
 
-def uniform(key: UInt32[Array, "2"], tracks: UInt32[Array, " track"], rows: int) -> Float32[Array, "row track"]:
-    """Numbers strictly between 0 and 1."""
-    return _unit_interval(key, tracks[None], lax.iota(jnp.uint32, rows)[:, None])
+class Noise(NamedTuple):
+    """The random numbers of some tracks. More rows or dimensions extend fewer."""
 
+    keys: UInt32[Array, "source 2"]
+    tracks: UInt32[Array, " track"]
 
-def normal(
-    key: UInt32[Array, "2"], tracks: UInt32[Array, " track"], rows: int, dims: int
-) -> Float32[Array, "row dim track"]:
-    """Standard normal numbers. More rows or dimensions extend fewer."""
-    places = 3 * lax.iota(jnp.uint32, rows)[:, None, None] + lax.iota(jnp.uint32, dims)[None, :, None]
-    return to_normal(lax.optimization_barrier(_unit_interval(key, tracks[None, None], places)))
+    def uniform(self, source: Source, rows: int = 1) -> Float32[Array, "row track"]:
+        """Numbers strictly between 0 and 1."""
+        bits, _ = threefry(self.keys[source], self.tracks[None], lax.iota(jnp.uint32, rows)[:, None])
+        return lax.optimization_barrier(_fraction(bits, 23))
 
-
-def to_normal(uniforms: Float32[Array, "*shape"]) -> Float32[Array, "*shape"]:
-    return math.sqrt(2) * lax.erf_inv(2 * uniforms - 1)
+    def normal(self, source: Source, rows: int = 1, dims: int = 1) -> Float32[Array, "row dim track"]:
+        """Standard normal numbers, by the Box-Muller transform."""
+        places = 3 * lax.iota(jnp.uint32, rows)[:, None, None] + lax.iota(jnp.uint32, dims)[None, :, None]
+        for_radius, for_angle = threefry(self.keys[source], self.tracks[None, None], places)
+        radius = jnp.sqrt(-2 * jnp.log(_fraction(for_radius, 31)))
+        return lax.optimization_barrier(radius * _sine(math.pi * (_fraction(for_angle, 23) - 0.5)))
 
 
 def threefry(key: UInt32[Array, "2"], left: Array, right: Array) -> tuple[Array, Array]:
@@ -61,6 +69,13 @@ def threefry(key: UInt32[Array, "2"], left: Array, right: Array) -> tuple[Array,
     return left, right
 
 
-def _unit_interval(key: Array, tracks: Array, places: Array) -> Array:
-    bits = threefry(key, tracks, places)[0] >> 9
-    return (bits.astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-23
+def _fraction(bits: UInt32[Array, "*shape"], digits: int) -> Float32[Array, "*shape"]:
+    return ((bits >> (32 - digits)).astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-digits
+
+
+def _sine(angle: Float32[Array, "*shape"]) -> Float32[Array, "*shape"]:
+    """The Taylor series, exact in float32 within a quarter turn of zero. Unlike `jnp.sin` it vectorises."""
+    series = jnp.zeros_like(angle)
+    for order in range(11, 0, -2):
+        series = 1 / math.factorial(order) - angle**2 * series
+    return angle * series

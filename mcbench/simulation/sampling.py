@@ -4,9 +4,12 @@ import math
 from typing import NamedTuple, Self
 
 import jax.numpy as jnp
+from jax import lax
 from jaxtyping import Array, Float32
 
 from mcbench.experiment import Experiment
+from mcbench.likelihood.fused import running_sum
+from mcbench.simulation.noise import Noise, Source
 
 _UNLIMITED = 1e30
 
@@ -41,12 +44,9 @@ class Sampling(NamedTuple):
 
 
 def sample_frames(
-    sampling: Sampling,
-    for_length: Float32[Array, " track"],
-    for_life: Float32[Array, " track"],
-    for_runs: Float32[Array, "position track"],
+    sampling: Sampling, noise: Noise, rows: int
 ) -> tuple[Float32[Array, " track"], Float32[Array, "step track"]]:
-    """Each track's first seen frame (-1 if none) and its lags, from uniform numbers.
+    """Each track's first seen frame (-1 if none) and its lags.
 
     Dark runs are drawn whole, by inverting their distribution. Steps then come out side by side
     with no holes to close, and a run only grows as `blinking` does, which keeps maps smooth.
@@ -55,11 +55,14 @@ def sample_frames(
     def dark_run(uniforms: Array, chance: float) -> Array:
         return jnp.where(uniforms < chance, 1 + jnp.floor(jnp.log(uniforms / chance) * sampling.run_scale), 0)
 
+    for_runs = noise.uniform(Source.DARK, rows + 1)
+    for_length, for_life = (noise.uniform(source)[0] for source in (Source.LENGTH, Source.LIFE))
     first, lags = dark_run(for_runs[0], sampling.dark_share), 1 + dark_run(for_runs[1:], sampling.darkens)
+    first, lags = lax.optimization_barrier((first, lags))
     length = sampling.shortest + jnp.minimum(jnp.floor(for_length * sampling.lengths), sampling.lengths - 1)
     life = 1 + jnp.floor(jnp.log(for_life) * sampling.life_scale)
     frames = jnp.minimum(life, jnp.where(sampling.counts_frames, length, _UNLIMITED))
     # A gap too long to bridge ends the track: nothing after it arrives in time.
-    arrivals = first[None] + jnp.cumsum(jnp.where(lags > sampling.longest_lag, _UNLIMITED, lags), axis=0)
+    arrivals = first[None] + running_sum(jnp.where(lags > sampling.longest_lag, _UNLIMITED, lags))
     seen = (arrivals < frames[None]) & (jnp.arange(len(lags), dtype=lags.dtype)[:, None] < length[None])
-    return jnp.where(first < frames, first, -1), jnp.where(seen, lags, 0)
+    return jnp.where(first < frames, first, -1), lax.optimization_barrier(jnp.where(seen, lags, 0))

@@ -10,20 +10,8 @@ from jaxtyping import Array, Float, Float32, Int
 
 from mcbench.blocks import Block, Truth
 from mcbench.experiment import Experiment
-from mcbench.simulation.noise import to_normal
+from mcbench.simulation.noise import Noise, Source
 from mcbench.simulation.sampling import Sampling, sample_frames
-
-TRACK_CHANCES = 4
-"""Uniform numbers for a whole track: its population, σ, length and life."""
-
-
-class Noise(NamedTuple):
-    """The random numbers of a block."""
-
-    motion: Float32[Array, "position dim track"]
-    error: Float32[Array, "position dim track"]
-    blur: Float32[Array, "position dim track"]
-    chance: Float32[Array, "draw track"]  # TRACK_CHANCES rows, then a row per position
 
 
 class Setting(NamedTuple):
@@ -59,18 +47,23 @@ class Walk(NamedTuple):
     first_frame: Float32[Array, " track"]  # -1 if the molecule was never seen
 
 
-def walk(noise: Noise, setting: Setting, dtype: DTypeLike) -> Walk:
-    """Turn random numbers into tracks. Every choice is made in float32, so both precisions see the same tracks."""
-    for_population, for_sigma, for_length, for_life = noise.chance[:TRACK_CHANCES]
-    first, lags = sample_frames(setting.sampling, for_length, for_life, noise.chance[TRACK_CHANCES:])
+def walk(noise: Noise, setting: Setting, rows: int, dims: int, dtype: DTypeLike) -> Walk:
+    """Draw a block of tracks. Every draw and choice is made in float32, so both precisions see the same tracks."""
+
+    def draw(source: Source) -> Array:
+        return noise.normal(source, rows + 1, dims).astype(dtype)
+
+    first, lags = sample_frames(setting.sampling, noise, rows)
+    for_population = noise.uniform(Source.POPULATION)[0]
     population = sum((for_population > share for share in setting.thresholds), jnp.zeros(first.shape, jnp.int32))
     diffusion = jnp.stack(setting.diffusions)[population].astype(dtype)
-    sigma = jnp.exp(setting.sigma_spread * to_normal(for_sigma)).astype(dtype)
-    lags, blur = lax.optimization_barrier(lags.astype(dtype)), jnp.asarray(setting.blur, dtype)
+    sigma = jnp.exp(setting.sigma_spread * noise.normal(Source.SIGMA)[0, 0]).astype(dtype)
+    lags, blur = lags.astype(dtype), jnp.asarray(setting.blur, dtype)
 
     # Blur leaves a step the variance lag - 2R and gives neighbours the covariance R, both in units
     # of 2 D dt. A number shared by the two steps around each position does exactly that.
-    free, error, shared = (numbers.astype(dtype) for numbers in noise[:3])
+    free, error = draw(Source.MOTION), draw(Source.ERROR)
+    shared = lax.cond(blur > 0, lambda: draw(Source.BLUR), lambda: jnp.zeros_like(free))
     motion = jnp.sqrt(jnp.maximum(lags - 4 * blur, 0))[:, None] * free[1:] + jnp.sqrt(blur) * (shared[1:] + shared[:-1])
     seen = lags[:, None] > 0
     return Walk(

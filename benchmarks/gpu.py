@@ -1,0 +1,92 @@
+"""Compare a GPU's results with the CPU's, and measure its throughput. Run it through scripts/gpu-check."""
+
+import argparse
+import json
+import os
+import sys
+import time
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+import mcbench
+from benchmarks.timing import print_table, seconds
+from mcbench.engine.devices import choose_device, describe_device
+from mcbench.registry import METHODS
+
+X = {"from": 0.01, "to": 100, "points": 25, "scale": "log"}
+BLINKING = {"frames": 21, "blinking": 0.3}
+EVERYTHING = {
+    **{"diffusion": [1, 0.1], "fraction": [0.5, 0.5], "dt": 0.01, "exposure": 0.01, "sigma_spread": 0.3, "dims": 3},
+    **{"frames": 100, "shortest": 10, "bleaching": 0.01, "blinking": 0.3, "dark_run": 2, "max_gap": 5},
+}
+COMPARISONS = {
+    "21 frames, float32": {"experiment": BLINKING},
+    "21 frames, float64": {"experiment": BLINKING, "precision": "float64"},
+    "every option of the simulator": {"experiment": EVERYTHING, "tracks": 20_000},
+}
+THROUGHPUTS = {
+    "mle2, 20 steps": {"methods": "mle2", "experiment": {"steps": 20}},
+    "mle2, 20 steps, float64": {"methods": "mle2", "experiment": {"steps": 20}, "precision": "float64"},
+    "mle2, 21 frames, blinking 0.3": {"methods": "mle2", "experiment": BLINKING},
+    "mle2, 200 steps": {"methods": "mle2", "experiment": {"steps": 200}},
+    "cve, 20 steps": {"methods": "cve", "experiment": {"steps": 20}},
+    "olsf, 20 steps": {"methods": "olsf", "experiment": {"steps": 20}},
+}
+
+
+def largest_difference(spec, device):
+    """Between the devices, over all cells and metrics, in Monte Carlo errors. Both see the same tracks."""
+    spec = {"methods": list(METHODS), "sweep": {"x": [0, 1, 100]}, "tracks": 200_000} | spec
+    ours, theirs = (mcbench.sweep(spec, device=name) for name in (device, "cpu"))
+    found, expected = ours.table[ours.metrics].to_numpy(), theirs.table[ours.metrics].to_numpy()
+    if (np.isnan(found) != np.isnan(expected)).any():
+        return float("inf")
+    # A bound without gaps has no Monte Carlo error, and a share of 0 has none to speak of.
+    errors = np.maximum(theirs.table[[f"{metric}_mcse" for metric in ours.metrics]].to_numpy(), 1e-4)
+    return float(np.nanmax(np.abs(found - expected) / errors))
+
+
+def throughput(spec, device):
+    """Fits a second in a whole sweep that grows until it takes over a second, and its compilation time."""
+    tracks = 20_000
+    while True:
+        run = partial(mcbench.sweep, spec | {"sweep": {"x": X}, "tracks": tracks}, device=device)
+        first, warm = seconds(run), seconds(run)
+        yield {"tracks_per_s": round(X["points"] * tracks / warm), "compile_s": round(max(first - warm, 0), 1)}
+        if warm > 1:
+            return
+        tracks = int(tracks * min(60, 2 / warm))
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/gpu-check", description=__doc__)
+    parser.add_argument("--device", default="gpu", help="cpu rehearses the check without a card")
+    parser.add_argument("--out", type=Path, default=Path(os.environ.get("OUT", "runs")), help="folder for the report")
+    options = parser.parse_args()
+    try:
+        name = describe_device(choose_device(options.device))
+    except mcbench.InputError as error:
+        parser.error(str(error))
+
+    differences = {case: largest_difference(spec, options.device) for case, spec in COMPARISONS.items()}
+    print_table((f"{name} against the CPU", "Monte Carlo errors"), *((c, f"{d:.3f}") for c, d in differences.items()))
+    speeds = {}
+    for case, spec in THROUGHPUTS.items():
+        sizes = list(throughput(spec, options.device))
+        speeds[case] = sizes[-1] | {"compile_s": max(size["compile_s"] for size in sizes)}
+    print_table((name, "Tracks/s", "Compilation (s)"), *((case, *speed.values()) for case, speed in speeds.items()))
+
+    agrees = max(differences.values()) < 1
+    report = {"device": name, "jax": version("jax"), "agrees": agrees, "differences": differences, "speeds": speeds}
+    options.out.mkdir(parents=True, exist_ok=True)
+    path = options.out / f"gpu-check-{time.strftime('%Y%m%d-%H%M%S')}.json"
+    path.write_text(json.dumps(report, indent=1) + "\n")
+    print(f"The devices {'agree' if agrees else 'DISAGREE'}. Written to {path}")
+    sys.exit(not agrees)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""What the benchmarks share: timing side by side, fresh processes, and the report."""
+
+import json
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+ROUNDS = 7
+
+
+def seconds(run):
+    start = time.perf_counter()
+    run()
+    return time.perf_counter() - start
+
+
+def side_by_side(contenders, rounds=ROUNDS):
+    """For `{name: (run, items)}`, each one's median items a second, and the seconds that its first run took extra.
+
+    The contenders take turns, so that a change in the machine's speed meets them all.
+    """
+    first = {name: seconds(run) for name, (run, _) in contenders.items()}
+    turns = [{name: seconds(run) for name, (run, _) in contenders.items()} for _ in range(rounds)]
+    warm = {name: statistics.median(turn[name] for turn in turns) for name in contenders}
+    return {name: (items / warm[name], max(first[name] - warm[name], 0)) for name, (_, items) in contenders.items()}
+
+
+def keep_to_cores(count):
+    """Start this process again on its first `count` cores, before any library sizes its threads. Linux only."""
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) > count:
+        os.sched_setaffinity(0, cores[:count])
+        os.execv(sys.executable, sys.orig_argv)
+
+
+def in_new_process(module, *arguments):
+    """What `python -m module arguments` prints, read as JSON."""
+    line = [sys.executable, "-m", module, *map(str, arguments)]
+    return json.loads(subprocess.run(line, stdout=subprocess.PIPE, check=True).stdout)
+
+
+def machine():
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    name = next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), platform.machine())
+    return f"{name}, Python {platform.python_version()}, JAX {version('jax')}"
+
+
+def print_table(*rows):
+    """The first row is the header."""
+    header, *body = rows
+    for row in (header, ["---"] * len(header), *body):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print()

@@ -1,0 +1,36 @@
+"""`plot`: figures from saved results."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+
+from mcbench.errors import InputError, require_known
+from mcbench.io import folder
+from mcbench.io.results import load
+from mcbench.registry import load_paper
+
+
+def plot(
+    run: str | PathLike[str], *, metric: str | list[str] | None = None, at: Mapping[str, object] | None = None
+) -> list[Path]:
+    """Draw the figures of the sweep or paper stored in a folder, as PNG and PDF, and return their paths.
+
+    For a sweep, `metric` chooses what is drawn (bias, rsd and rmse by default) and `at` holds axes
+    at one of their values, as in `{"frames": 21}`.
+    """
+    from mcbench.plots.style import save_figures
+    from mcbench.plots.sweeps import draw_sweep
+
+    run = Path(run)
+    paper = folder.read_record(run)["spec"].get("paper")
+    if paper and (metric or at):
+        raise InputError(f"{run} holds a paper's figures, which are fixed. metric and at apply to sweeps.")
+    if paper:
+        figures = load_paper(paper).draw(lambda name: folder.read_table(run, name))
+    else:
+        results = load(run)
+        names = metric.split(",") if isinstance(metric, str) else metric or ["bias", "rsd", "rmse"]
+        figures = draw_sweep(results, [require_known(name, results.metrics, "metric") for name in names], at or {})
+    paths = save_figures(figures, run)
+    folder.add_files(run, paths)
+    return paths

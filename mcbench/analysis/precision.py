@@ -1,0 +1,81 @@
+"""`precision`: how well each estimator finds D at one setting, and which to use."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from mcbench.analysis.sweep import sweep
+from mcbench.engine.grid import Progress
+from mcbench.experiment import Experiment
+from mcbench.io.results import Results
+from mcbench.registry import METHODS, find_methods
+from mcbench.spec import Spec
+
+# A method that leaves this share of the tracks more unanswered than another is not recommended.
+_ABSTENTION = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Precision:
+    """A row of metrics for each method and for the bound, with the method to use and the reason."""
+
+    table: pd.DataFrame
+    recommended: str | None
+    reason: str
+    run: dict[str, Any]  # as in a sweep's run.json
+
+
+def precision(
+    experiment: Experiment,
+    method: str | list[str] | None = None,
+    tracks: int = 100_000,
+    seed: int = 0,
+    *,
+    device: str = "auto",
+    progress: Progress | None = None,
+) -> Precision:
+    """Simulate the experiment, and recommend the estimator with the lowest rmse on the tracks that all answered."""
+    chosen = METHODS.values() if method is None else find_methods(method)
+    limits = [name for name, known in METHODS.items() if known.is_limit]
+    names = [known.name for known in chosen if not known.is_limit]
+
+    def score(methods: list[str]) -> Results:
+        spec = Spec(methods=methods, experiment=experiment, tracks=tracks, seed=seed)
+        return sweep(spec, device=device, progress=progress)
+
+    results = score(names + limits)
+    table = results.table.loc[:, "method":]
+    estimators = table[table["method"].isin(names) & (table["failed"] < 1)]
+    if estimators.empty:
+        why = f"Tracks are too short: {', '.join(f'{n} needs {METHODS[n].min_steps} steps' for n in names)}."
+        return Precision(table, None, why if names else "No estimator was asked for.", results.run)
+    ranked = estimators[estimators["failed"] <= estimators["failed"].min() + _ABSTENTION]
+    passed_over = [name for name in names if name not in set(ranked["method"])]
+    if passed_over:
+        # Otherwise the others would be ranked only on the long tracks that these could answer.
+        ranked = score(list(ranked["method"])).table
+    best, *others = ranked.sort_values("rmse_common").itertuples()
+    return Precision(table, best.method, _explain(experiment, best, others[:1], passed_over), results.run)
+
+
+def _explain(experiment: Experiment, best: Any, runners_up: list[Any], passed_over: list[str]) -> str:
+    parts = [
+        f"{best.method} {METHODS[best.method].summary}. At x = {experiment.reduced_error:.3g} its D for one track "
+        f"is off by {best.rmse_common:.1%} (rmse), with a bias of {best.bias:+.1%}."
+    ]
+    for second in runners_up:
+        if second.rmse_common - best.rmse_common > 2 * math.hypot(best.rmse_common_mcse, second.rmse_common_mcse):
+            parts.append(f"That is the lowest on the same tracks; next is {second.method} at {second.rmse_common:.1%}.")
+        else:
+            parts.append(f"{second.method}, at {second.rmse_common:.1%}, is as good within the Monte Carlo error.")
+    if passed_over:
+        parts.append(f"Not ranked, for leaving more tracks unanswered: {', '.join(passed_over)}.")
+    if abs(best.bias) > 0.1:
+        parts.append("Averaging over tracks does not remove the bias.")
+    if best.failed >= 0.01:
+        parts.append(f"{best.failed:.0%} of the tracks are too short to fit.")
+    if best.rmse_common >= 1:
+        parts.append("The error is as large as D itself: use longer tracks, a longer dt or a smaller sigma.")
+    return " ".join(parts)

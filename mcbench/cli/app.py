@@ -1,0 +1,148 @@
+"""The `mcbench` command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import mcbench
+from mcbench.cli import output
+from mcbench.cli.cache import keep_compiled_programs
+from mcbench.cli.options import Device, Json, Methods, Overwrite, Seed, Tracks, given, with_experiment
+from mcbench.errors import InputError
+from mcbench.experiment import Experiment
+from mcbench.registry import PAPERS
+
+_MOST_ROWS = 60
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def main() -> None:
+    try:
+        app(prog_name="mcbench")
+    except (InputError, OSError) as error:
+        output.note(f"Error: {error}")
+        sys.exit(2)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(mcbench.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """A Monte Carlo engine for single-molecule tracking. Values are in µm and seconds."""
+    keep_compiled_programs()
+
+
+@app.command()
+@with_experiment
+def precision(
+    experiment: Experiment,
+    method: Methods = None,
+    tracks: Tracks = None,
+    seed: Seed = None,
+    device: Device = "auto",
+    json: Json = False,
+) -> None:
+    """How precise D will be at your settings, and which estimator to use."""
+    with output.running(experiment.describe(), device) as progress:
+        found = mcbench.precision(
+            experiment, method, **given(tracks=tracks, seed=seed), device=device, progress=progress
+        )
+    if json:
+        answer = {"rows": output.records(found.table), "recommended": found.recommended, "reason": found.reason}
+        output.print_json(answer | {"experiment": experiment.parameters(), "device": found.run["device"]})
+        return
+    output.print_metrics(found.table)
+    output.print_paragraph(f"Recommended: {found.recommended or 'none'}. {found.reason}")
+
+
+@app.command()
+def sweep(
+    spec: Annotated[Path, typer.Argument(help="A TOML file of methods, fixed values and axes.")],
+    out: Annotated[Path, typer.Option(help="Folder for results.csv, run.json and figures.")],
+    method: Methods = None,
+    tracks: Tracks = None,
+    seed: Seed = None,
+    device: Device = "auto",
+    figures: Annotated[bool, typer.Option(help="Draw heatmaps and curves.")] = True,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Score methods on any grid of parameters."""
+    checked = mcbench.Spec.read(spec, methods=method, tracks=tracks, seed=seed)
+    with output.running(f"{checked.describe()}, cells {len(checked.cells)}", device) as progress:
+        results = mcbench.sweep(checked, out, device=device, figures=figures, overwrite=overwrite, progress=progress)
+    if json:
+        output.print_json({"rows": output.records(results.table), "out": str(out), "run": results.run})
+        return
+    output.print_metrics(results.table[:_MOST_ROWS], list(results.axes))
+    hidden = len(results.table) - _MOST_ROWS
+    print(f"{f'… and {hidden:,} more rows. ' if hidden > 0 else ''}Written to {out}")
+
+
+@app.command()
+def plot(
+    folder: Annotated[Path, typer.Argument(help="The folder of a sweep or of one reproduced paper.")],
+    metric: Annotated[str | None, typer.Option(metavar="A,B", help="Metrics to draw (default bias,rsd,rmse).")] = None,
+    at: Annotated[list[str] | None, typer.Option(metavar="AXIS=VALUE", help="Hold an axis; may be repeated.")] = None,
+    json: Json = False,
+) -> None:
+    """Draw heatmaps and curves from saved results."""
+    held = dict(setting.partition("=")[::2] for setting in at or [])
+    paths = [str(path) for path in mcbench.plot(folder, metric=metric, at=held)]
+    if json:
+        output.print_json({"files": paths})
+    else:
+        print("\n".join(paths))
+
+
+@app.command()
+@with_experiment
+def simulate(
+    experiment: Experiment,
+    out: Annotated[Path, typer.Option(help="CSV file to write.")],
+    tracks: Annotated[str | None, typer.Option(metavar="N", help="Tracks to simulate (default 1000).")] = None,
+    seed: Seed = None,
+    device: Device = "auto",
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Write simulated tracks with their ground truth."""
+    with output.running(experiment.describe(), device):
+        options = given(tracks=tracks, seed=seed, out=out, device=device, overwrite=overwrite)
+        drawn = mcbench.simulate(experiment, **options)
+    counts = {"tracks": len(drawn), "never_seen": int((drawn.lengths == 0).sum()), "localisations": len(drawn.frame)}
+    if json:
+        output.print_json(counts | {"out": str(out), "experiment": experiment.parameters()})
+    else:
+        output.print_columns([[name, f"{count:,}"] for name, count in counts.items()] + [["out", str(out)]])
+
+
+@app.command()
+def reproduce(
+    out: Annotated[Path, typer.Option(help="Folder that gets a subfolder for each paper.")],
+    names: Annotated[list[str] | None, typer.Argument(help=f"Any of: {', '.join(PAPERS)}. Default: all.")] = None,
+    tracks: Tracks = None,
+    seed: Seed = None,
+    device: Device = "auto",
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Regenerate a paper's simulated figures and check its claims."""
+    with output.running(f"papers {', '.join(names or PAPERS)}", device) as progress:
+        options = given(tracks=tracks, seed=seed, device=device, overwrite=overwrite, progress=progress)
+        claims = mcbench.reproduce(names or (), out=out, **options)
+    if json:
+        output.print_json({"claims": {name: output.records(table) for name, table in claims.items()}, "out": str(out)})
+        return
+    for name, table in claims.items():
+        output.print_claims(table)
+        print(f"Written to {out / name}")

@@ -1,0 +1,77 @@
+"""Results on stdout; notes and progress on stderr."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SHOWN = ("bias", "rsd", "rmse", "failed", "zero_diffusion")
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def print_json(content: dict[str, Any]) -> None:
+    print(json.dumps(content, allow_nan=False))
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """A table's rows, with null for a missing number."""
+    return [
+        {key: None if isinstance(value, float) and not math.isfinite(value) else value for key, value in row.items()}
+        for row in table.to_dict("records")
+    ]
+
+
+def print_columns(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def print_metrics(table: pd.DataFrame, axes: Sequence[str] = ()) -> None:
+    """Each row's axes and method, then its metrics with their Monte Carlo errors."""
+    from mcbench.io.claims import with_error
+
+    def cells(row: dict[str, Any]) -> list[str]:
+        keys = [row[name] if isinstance(row[name], str) else f"{row[name]:.4g}" for name in (*axes, "method")]
+        return keys + [with_error(row[metric], row[f"{metric}_mcse"]) for metric in _SHOWN]
+
+    print_columns([[*axes, "method", *_SHOWN], *map(cells, table.to_dict("records"))])
+
+
+def print_claims(table: pd.DataFrame) -> None:
+    from mcbench.io.claims import with_error
+
+    for (where, claim), rows in table.groupby(["where", "claim"], sort=False):
+        print(f"{where}: {claim}")
+        for row in rows.itertuples():
+            print(f"  {row.holds:<9}  {row.measured}: {with_error(row.value, row.value_mcse)} ({row.criterion})")
+
+
+def print_paragraph(text: str) -> None:
+    print("\n" + textwrap.fill(text, 100))
+
+
+@contextmanager
+def running(parameters: str, device: str) -> Iterator[Callable[[int, int], None]]:
+    """Echo the parameters and the device, and yield a function that advances a bar on a terminal."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from mcbench.engine.devices import choose_device, describe_device
+
+    note(f"{parameters}; device {describe_device(choose_device(device))}")
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False) as bar:
+        task = bar.add_task("Compiling", total=None)
+        yield lambda done, total: bar.update(task, description="Simulating", completed=done, total=total)

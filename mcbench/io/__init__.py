@@ -1,0 +1,1 @@
+"""Files: track tables, output folders and stored results."""

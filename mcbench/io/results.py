@@ -1,0 +1,89 @@
+"""A sweep's results, in memory and in a folder."""
+
+import math
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from mcbench.errors import InputError
+from mcbench.io.folder import read_record, read_table
+from mcbench.parameters import AXES, Value, format_value
+
+if TYPE_CHECKING:
+    import xarray
+
+TABLE = "results"
+METRICS = ("bias", "rsd", "rmse", "rmse_common", "failed", "zero_diffusion", "zero_sigma")
+
+
+def table_value(value: Value | list[float]) -> float | str:
+    """A parameter as it stands in a table: a value for each population becomes text."""
+    return format_value(tuple(value)) if isinstance(value, list | tuple) else value
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """A row for each cell and method, with the first axis slowest and the method fastest."""
+
+    table: pd.DataFrame
+    run: dict[str, Any]  # the content of run.json
+
+    @property
+    def axes(self) -> dict[str, list[float | str]]:
+        return {name: [table_value(value) for value in values] for name, values in self.run["spec"]["sweep"].items()}
+
+    @property
+    def methods(self) -> list[str]:
+        return self.run["spec"]["methods"]
+
+    @property
+    def metrics(self) -> list[str]:
+        return [name for name in self.table.columns if f"{name}_mcse" in self.table.columns]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*map(len, self.axes.values()), len(self.methods))
+
+    def to_xarray(self) -> "xarray.Dataset":
+        """Each metric and its `_mcse` over the axes and `method`, with the fixed parameters as attributes."""
+        import xarray
+
+        dims = [*self.axes, "method"]
+        names = [metric + end for metric in self.metrics for end in ("", "_mcse")]
+        variables = {name: (dims, self.table[name].to_numpy().reshape(self.shape)) for name in names}
+        coordinates = {name: (name, values, {"units": AXES[name].unit}) for name, values in self.axes.items()}
+        fixed = {name: values.iloc[0] for name, values in self.table.items() if name in AXES and values.nunique() == 1}
+        settings = {key: self.run[key] for key in ("seed", "precision", "device")}
+        return xarray.Dataset(variables, {**coordinates, "method": self.methods}, fixed | settings)
+
+
+def load(folder: str | PathLike[str]) -> Results:
+    """Open the results that `sweep` stored in a folder."""
+    record = read_record(Path(folder))
+    if not {"sweep", "methods"} <= record["spec"].keys():
+        raise InputError(f"{folder} does not hold a sweep.")
+    results = Results(read_table(Path(folder), TABLE), record)
+    if not _is_whole(results):
+        raise InputError(
+            f"{TABLE}.csv in {folder} is not as the sweep wrote it: it has lost, gained or reordered rows, "
+            "or was saved in another format. Run the sweep again."
+        )
+    return results
+
+
+def _is_whole(results: Results) -> bool:
+    table, keys = results.table, {**results.axes, "method": results.methods}
+    numbers = [metric + end for metric in METRICS for end in ("", "_mcse")]
+    if len(table) != math.prod(results.shape) or not {*keys, *numbers} <= set(table.columns):
+        return False
+    expected = pd.MultiIndex.from_product(list(keys.values()), names=list(keys)).to_frame(index=False)
+    return all(table[name].dtype.kind in "if" for name in numbers) and all(
+        _same(table[name], expected[name]) for name in keys
+    )
+
+
+def _same(found: pd.Series, expected: pd.Series) -> bool:
+    return bool(((found == expected) | (found.astype(str) == expected.astype(str))).all())

@@ -1,0 +1,1 @@
+"""Published studies, each as simulations, drawings and claims to check."""

@@ -1,0 +1,96 @@
+"""Plain NumPy references that share no code with the package. Units: D dt = 1, time in frames."""
+
+import math
+
+import numpy as np
+from scipy import linalg
+
+from mcbench.blocks import Block, padded_length
+from mcbench.engine.layout import Layout
+from mcbench.engine.programs import estimate_program
+from mcbench.registry import METHODS
+
+
+def covariance(lags, diffusion, variance, blur):
+    noise = variance - 2 * blur * diffusion
+    return np.diag(2 * diffusion * lags + 2 * noise) - noise * (np.eye(len(lags), k=1) + np.eye(len(lags), k=-1))
+
+
+def dense_log_likelihood(steps, lags, diffusion, variance, blur):
+    """For one track, steps [step, dim]."""
+    matrix = covariance(lags, diffusion, variance, blur)
+    quadratic = np.sum(steps * np.linalg.solve(matrix, steps))
+    return -(quadratic + steps.shape[1] * np.linalg.slogdet(2 * math.pi * matrix)[1]) / 2
+
+
+def dense_bound(lags, variance, blur, dims):
+    inverse = np.linalg.inv(covariance(lags, 1, variance, blur))
+    parts = [inverse @ covariance(lags, *unit, blur) for unit in ((1, 0), (0, 1))]
+    fisher = [[dims / 2 * np.trace(a @ b) for a in parts] for b in parts]
+    return math.sqrt(np.linalg.inv(fisher)[0, 0])
+
+
+def draw_steps(rng, lags, variance, blur, dims, tracks):
+    """Steps [track, step, dim] that all have these lags."""
+    return np.linalg.cholesky(covariance(lags, 1, variance, blur)) @ rng.normal(size=(tracks, len(lags), dims))
+
+
+def likelihood_shortfall(steps, lags, blur, diffusion, variance):
+    """How far each track's log-likelihood at the estimate lies below the best of 1,500 ratios and both ends."""
+    modes, basis = linalg.eigh(covariance(lags, 0, 1, blur), covariance(lags, 1, 0, blur))
+    power, dims = ((basis.T @ steps) ** 2).sum(axis=2), steps.shape[2]
+    ratios = np.geomspace(1e-4, 100 * modes.min() ** -1, 1500)
+    scales = np.vstack([np.ones_like(modes), 1 + ratios[:, None] * modes, modes])
+    count = dims * len(lags)
+    best = -(count * (np.log(power @ (1 / scales).T / count) + 1) + dims * np.log(scales).sum(axis=1)).min(axis=1) / 2
+    found = diffusion[:, None] + variance[:, None] * modes
+    return best + (power / found + dims * np.log(found)).sum(axis=1) / 2
+
+
+def mle2_shortfalls(rng, length, x, blinking, blur, dims, dtype, patterns, each):
+    lags = rng.geometric(1 - blinking, (patterns, length)).astype(float)
+    steps = [draw_steps(rng, pattern, x, blur, dims, each) for pattern in lags]
+    found = apply_method("mle2", np.concatenate(steps), lags.repeat(each, axis=0), blur, dtype)
+    groups = zip(steps, lags, *(values.reshape(patterns, each) for values in found), strict=True)
+    return np.concatenate([likelihood_shortfall(s, n, blur, d, v) for s, n, d, v in groups])
+
+
+def olsf_loop(positions, frames):
+    """D and σ² of one track without blur."""
+    pairs = {}
+    for i in range(len(frames)):
+        for j in range(i + 1, len(frames)):
+            pairs.setdefault(frames[j] - frames[i], []).append(np.sum((positions[j] - positions[i]) ** 2))
+    lags = sorted(pairs)
+    msd, n = [np.mean(pairs[lag]) for lag in lags], len(frames)
+
+    def points(wanted, limit):
+        return max(2, math.floor(limit if math.isinf(wanted) else wanted * limit / (wanted**3 + limit**3) ** (1 / 3)))
+
+    for_slope, tried = max(2, n // 10), set()
+    while for_slope not in tried:
+        tried.add(for_slope)
+        b, a = np.polyfit(lags[:for_slope], msd[:for_slope], 1)
+        y = 0 if a < 0 else math.inf if b < 0 else a / b
+        for_intercept = points(2 + 1.6 * y**0.51, 3 + (4.5 * n**0.4 - 8.5) ** 1.2)
+        for_slope = points(2 + 1.35 * y**0.6, round(0.8 + 0.564 * n, 6))
+    slope, intercept = (np.polyfit(lags[:p], msd[:p], 1)[i] for i, p in enumerate((for_slope, for_intercept)))
+    return slope / (2 * positions.shape[1]), intercept / (2 * positions.shape[1])
+
+
+def to_batches(steps, lags, blur, layout):
+    """Steps [track, step, dim] and lags [track, step] as the engine's batches, with the blocks in use."""
+    for start in range(0, len(steps), layout.batch):
+        part = slice(start, start + layout.batch)
+        missing = [(0, layout.batch - len(steps[part])), (0, layout.rows - lags.shape[1]), (0, 0)]
+        arrays = (np.pad(array[part], missing[: array.ndim]).astype(layout.dtype) for array in (steps, lags))
+        blocks = (np.moveaxis(a.reshape(layout.blocks, layout.width, *a.shape[1:]), 1, -1) for a in arrays)
+        yield layout.used(len(steps[part])), Block(*blocks, np.full(layout.blocks, blur, layout.dtype))
+
+
+def apply_method(name, steps, lags, blur=0.0, dtype="float64", rows=None):
+    """D and σ² from the program that sweeps compile."""
+    layout = Layout.holding(len(steps), rows or padded_length(lags.shape[1]), steps.shape[2], dtype, "cpu")
+    program = estimate_program(layout, METHODS[name])
+    found = [program(*batch)[0] for batch in to_batches(steps, lags, blur, layout)]
+    return [np.concatenate([np.ravel(part[i]) for part in found])[: len(steps)].astype(float) for i in (0, 1)]

@@ -1,0 +1,141 @@
+import logging
+from types import SimpleNamespace
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import mcbench
+from mcbench.engine import devices, grid, layout, programs, scores
+from mcbench.engine.batches import Batch
+from mcbench.registry import METHODS
+from mcbench.simulation.noise import source_keys
+from mcbench.simulation.walk import Setting
+
+X = {"from": 0.01, "to": 100, "points": 5, "scale": "log"}
+
+
+def run(methods="mle1,mle2", experiment=None, **spec):
+    return mcbench.sweep({"methods": methods, "experiment": experiment or {"frames": 21, "blinking": 0.3}, **spec})
+
+
+def test_metrics_equal_those_of_the_same_tracks_fitted_one_by_one():
+    experiment = mcbench.Experiment(diffusion=0.2, x=2, dt=0.01, frames=11, blinking=0.5)
+    rows = run("cve,olsf", experiment, tracks=20_000, seed=4, precision="float64").table
+    tracks = mcbench.simulate(experiment, 20_000, seed=4)
+    fits = [mcbench.estimate(tracks, method).table for method in ("cve", "olsf")]
+    for row, fit in zip(rows.itertuples(), fits, strict=True):
+        error = (fit["diffusion"] / 0.2 - 1).dropna()
+        rmse, root = np.sqrt(np.mean(error**2)), np.sqrt(len(error))
+        assert (row.bias, row.rsd, row.rmse) == pytest.approx((error.mean(), error.std(), rmse), rel=1e-9)
+        assert row.rmse_common == pytest.approx(np.sqrt(np.mean(error[fits[1]["diffusion"].notna()] ** 2)), rel=1e-9)
+        spread = error.std() * np.sqrt(stats.kurtosis(error, fisher=False) - 1) / 2
+        expected = np.array([error.std(), spread, (error**2).std() / (2 * rmse)]) / root
+        assert (row.bias_mcse, row.rsd_mcse, row.rmse_mcse) == pytest.approx(expected, rel=1e-3)
+        assert row.failed == pytest.approx(fit["diffusion"].isna().mean())
+        assert row.zero_diffusion == pytest.approx((error <= -1).mean())
+        assert row.zero_sigma == pytest.approx((fit["status"] == "zero_sigma").sum() / len(error))
+    assert 0 < rows["failed"][0] < rows["failed"][1]
+
+
+def test_monte_carlo_errors_match_the_scatter_between_seeds():
+    experiment = {"frames": 11, "blinking": 0.6, "x": 1}
+    rows = pd.concat(run("mle2", experiment, tracks=4000, seed=seed).table for seed in range(200))
+    for metric in ("bias", "rsd", "rmse", "failed", "zero_diffusion", "zero_sigma"):
+        stated = np.sqrt(np.mean(rows[f"{metric}_mcse"] ** 2))
+        assert rows[metric].std() == pytest.approx(stated, rel=4 / np.sqrt(2 * 200))
+
+
+def test_float32_moves_no_metric_by_more_than_its_error():
+    spec = {"sweep": {"x": [0, 1, 100]}, "tracks": 1_000_000}
+    narrow, wide = (run(list(METHODS), precision=precision, **spec) for precision in ("float32", "float64"))
+    for metric in narrow.metrics:
+        moved = (narrow.table[metric] - wide.table[metric]).abs().fillna(0)
+        assert (moved <= wide.table[f"{metric}_mcse"].fillna(0)).all(), metric
+    assert (narrow.table["rmse"] != wide.table["rmse"]).all()
+
+
+def test_results_do_not_depend_on_threads_grouping_or_other_cells(monkeypatch):
+    spec = {"sweep": {"x": X, "blinking": [0, 0.3]}, "tracks": 40_000, "replicates": 2}
+    expected = run("mle1", {"frames": 21}, **spec).table
+    alone = run("mle1", {"frames": 21, "x": 1, "blinking": 0.3}, tracks=40_000, replicates=2).table
+    pd.testing.assert_frame_equal(alone, expected[5:6].reset_index(drop=True), check_exact=True)
+    for module in (devices, grid):
+        monkeypatch.setattr(module, "thread_count", lambda device: 5)
+    monkeypatch.setitem(layout._BATCH_ELEMENTS, "cpu", 50_000)
+    pd.testing.assert_frame_equal(run("mle1", {"frames": 21}, **spec).table, expected, check_exact=True)
+
+
+def test_replicates_are_new_tracks_and_tracks_can_be_an_axis():
+    one, four = (run("mle1", sweep={"tracks": [1000, 4000]}, replicates=count).table for count in (1, 4))
+    assert four["bias"][0] not in one["bias"].tolist()
+    assert four["bias_mcse"][0] == pytest.approx(one["bias_mcse"][1], rel=0.1)
+    assert one["bias_mcse"][0] == pytest.approx(2 * one["bias_mcse"][1], rel=0.1)
+
+
+def test_a_cell_with_no_answer_reports_failure_and_no_number():
+    (row,) = run("mle1", {"steps": 1}).table.itertuples()
+    assert row.failed == 1
+    assert np.isnan([row.bias, row.rsd, row.rmse]).all()
+
+
+def test_gaps_too_long_for_float32_are_fitted_all_the_same():
+    rows = run("mle1,mle2", {"steps": 20, "blinking": 0.99}).table
+    assert rows["failed"].tolist() == [0, 0]
+    assert rows["rsd"][0] == pytest.approx(20**-0.5, abs=4 * rows["rsd_mcse"][0])
+    assert rows["rmse"][1] < 0.3
+
+
+def test_compilations_do_not_grow_with_cells(caplog):
+    def compilations(experiment, **axes):
+        caplog.clear()
+        with caplog.at_level(logging.DEBUG, "jax._src.dispatch"):
+            run("mle1", experiment | {"dims": 3}, sweep=axes, tracks=50)
+        return sum("Finished XLA compilation" in message for message in caplog.messages)
+
+    jax.clear_caches()
+    assert compilations({"frames": 21}, x=X | {"points": 10}) == 3
+    assert compilations({"frames": 21}, x=X | {"points": 100}, blinking=np.linspace(0, 0.9, 10)) == 0
+    assert compilations({}, frames=range(5, 51)) <= 5
+
+
+def test_progress_counts_every_track_of_every_cell():
+    calls = []
+    spec = {"methods": "mle1", "experiment": {"frames": 21}, "sweep": {"x": X}, "tracks": 40_000}
+    mcbench.sweep(spec, progress=lambda *counts: calls.append(counts))
+    assert len(calls) > 1
+    assert calls == sorted(calls)
+    assert calls[-1] == (200_000, 200_000)
+
+
+@pytest.mark.parametrize("frames", [21, 50])
+def test_the_gpu_form_of_the_programs_gives_the_cpu_result(frames, monkeypatch):
+    spec = mcbench.Spec(methods=list(METHODS), experiment={"frames": frames, "blinking": 0.3, "x": 1}, tracks=1500)
+    expected = grid.run_grid(spec, devices.choose_device("cpu"))
+    monkeypatch.setattr(grid, "map_in_order", lambda run, tasks, device: map(run, tasks))
+    found = grid.run_grid(spec, SimpleNamespace(platform="gpu"))
+    for metric in ("bias", "rsd", "failed"):
+        np.testing.assert_allclose(found[metric], expected[metric], atol=1e-4)
+
+
+@pytest.mark.parametrize(("steps", "dtype"), [(20, "float32"), (100, "float64")])
+def test_every_program_lowers_for_cuda(steps, dtype):
+    def lower(program, *arguments, wide=dtype == "float64"):
+        with jax.enable_x64(wide):
+            exported = jax.export.export(program.__wrapped__, platforms=["cuda"])(*arguments)
+            assert exported.platforms == ("cuda",)
+            return jax.eval_shape(program.__wrapped__, *arguments)
+
+    shape = layout.Layout.holding(10**6, steps, 2, dtype, "gpu")
+    used, one = Batch(shape, 0, 0, 0, 1).used, np.ones((), dtype)
+    setting = jax.tree.map(np.float32, Setting.of(mcbench.Experiment(steps=steps)))
+    tracks = np.zeros((shape.blocks, shape.width), np.uint32)
+    walk = lower(programs.walk_program(shape), used, tracks, source_keys(0, 0), setting)
+    block, _ = lower(programs.observe_program(shape), used, walk, one, one)
+    outcomes = tuple(lower(programs.trial_program(shape, method), used, walk, one) for method in METHODS.values())
+    lower(scores.sums_program("gpu"), outcomes, used, wide=True)
+    for method in METHODS.values():
+        if not method.is_limit:
+            lower(programs.estimate_program(shape, method), used, block)

@@ -1,0 +1,30 @@
+import math
+
+import pandas as pd
+import pytest
+
+import mcbench
+from mcbench.papers.claims import Claim, Measured
+
+
+@pytest.mark.parametrize(("value", "verdict"), [(0.5, "yes"), (0.9, "undecided"), (1.3, "no"), (math.nan, "undecided")])
+def test_a_verdict_allows_for_the_error(value, verdict):
+    assert Claim("", "", "", Measured(value, 0.1), high=1).holds == verdict
+
+
+def test_shuang(tmp_path):
+    claims = mcbench.reproduce("shuang", out=tmp_path, tracks=2000, seed=1)["shuang"].set_index("measured")
+    folder = tmp_path / "shuang"
+    for name in ("fig1a", "fig1b", "fig2", "fig3", "fig4", "fig5c", "fig5d"):
+        assert all((folder / f"{name}.{kind}").stat().st_size > 500 for kind in ("png", "pdf", "csv"))
+    lengths = pd.read_csv(folder / "fig1a.csv")
+    assert ((lengths["rsd"] - lengths["steps"] ** -0.5).abs() < 4 * lengths["rsd_mcse"]).all()
+    nanocars = pd.read_csv(folder / "fig5c.csv")
+    assert nanocars["all"].sum() == 200
+    assert nanocars["kept"][0] == 0 < nanocars["all"][0]
+    assert claims["holds"][["x of equal rmse, blinking 0.3", "Share of the fitted tracks removed"]].tolist() == 2 * [
+        "no"
+    ]
+    assert (folder / "claims.md").read_text(encoding="utf-8").count("±") == len(claims)
+    with pytest.raises(mcbench.InputError, match="different run"):
+        mcbench.reproduce("shuang", out=tmp_path)

@@ -1,0 +1,127 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mcbench import Experiment, InputError, Spec
+
+SPEC = """methods = ["mle1", "mle2"]
+tracks = 1_000
+
+[experiment]
+frames = 21
+
+[sweep]
+x = { from = 0.01, to = 100, points = 5, scale = "log" }
+blinking = [0, 0.3]
+"""
+
+
+def read(tmp_path, text):
+    (tmp_path / "spec.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return Spec.read(tmp_path / "spec.toml")
+
+
+def test_grid_is_the_product_of_the_axes(tmp_path):
+    cells = [(cell.experiment.x, cell.experiment.blinking) for cell in read(tmp_path, SPEC).cells]
+    assert cells == [(x, blinking) for x in (0.01, 0.1, 1, 10, 100) for blinking in (0, 0.3)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + SPEC,
+        SPEC.replace("\n", "\r\n"),
+        SPEC.upper(),
+        SPEC.replace('["mle1", "mle2"]', '"mle1, mle2"').replace("1_000", "1e3").replace("0.3", '"30%"'),
+    ],
+)
+def test_a_spec_as_people_type_it_means_the_same(tmp_path, text):
+    assert read(tmp_path, text).to_dict() == read(tmp_path, SPEC).to_dict()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("frames", "farmes", "Did you mean 'frames'"),
+        ("tracks", "trucks", "Unknown key.*'trucks'"),
+        ("tracks = 1_000", "dims = 3", r"Put it under \[experiment\]"),
+        ("frames = 21", "frames = 21\nseed = 1", "above the first table"),
+        ("frames = 21", "frames = 21\nFrames = 9", "twice"),
+        ("frames = 21", "frames = 21\nblinking = 0", "both in"),
+        ("frames = 21", "frames = 21\nsigma = 0.1", "Both x and sigma"),
+        ("frames = 21", "frames = 21\nsigma = 40nm", "not valid TOML.*quotes"),
+        ("frames = 21", "frames = 21\ndiffusion = 0", "diffusion is 0"),
+        ("frames = 21", "frames = [21, 22]", "frames must be a number"),
+        ("frames = 21", "frames = " + "[" * 5000, "not valid TOML"),
+        ('"mle2"', '"mle3"', "Unknown method 'mle3'"),
+        ('"mle1", "mle2"', "", "at least one"),
+        ("[0, 0.3]", "[]", "blinking is empty"),
+        ("[0, 0.3]", "0.3", "must be a list"),
+        ("[0, 0.3]", "[0, 0.0]", "repeats"),
+        ("[0, 0.3]", "[0, 1]", "blinking must be between"),
+        ("[0, 0.3]", "[0, nan]", "blinking must be a number"),
+        ("points = 5", "points = 0", "x is empty"),
+        ("points = 5", "points = 200_000", "400,000 cells, past the limit"),
+        ("points = 5", "points = 1e12", "points must be between"),
+        ("points = 5, ", "", "Give points"),
+        ("from = 0.01", "from = 0", "log scale"),
+    ],
+)
+def test_a_bad_spec_names_the_cause(tmp_path, old, new, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, SPEC.replace(old, new))
+
+
+def test_a_spec_that_cannot_be_read_says_why(tmp_path):
+    with pytest.raises(InputError, match="UTF-8"):
+        read(tmp_path, SPEC.encode("utf-16"))
+    with pytest.raises(InputError, match="Cannot read the spec"):
+        Spec.read(tmp_path / "absent.toml")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"diffusion": -1}, "diffusion must be between"),
+        ({"diffusion": "0,06"}, "decimal mark"),
+        ({"diffusion": (1, 0.1)}, "fraction must give as many"),
+        ({"diffusion": (1, 0.1), "fraction": (0.5, 0.6)}, "add up to 1"),
+        ({"blinking": 1}, "blinking must be between"),
+        ({"blinking": 0.8, "dark_run": 2}, "Raise dark_run to 4"),
+        ({"x": 1}, "Both x and sigma"),
+        ({"sigma": 40}, "write 40nm"),
+        ({"sigma": "40ms"}, "Cannot read sigma"),
+        ({"sigma": "0,04"}, "decimal mark"),
+        ({"dt": None}, "sigma has no scale"),
+        ({"dt": 0}, "dt must be between"),
+        ({"dt": float("inf")}, "dt must be between"),
+        ({"exposure": "50ms"}, "longer than the frame interval"),
+        ({"steps": 20}, "Both frames and steps"),
+        ({"frames": None}, "Give the length"),
+        ({"frames": 20.5}, "whole number"),
+        ({"frames": 10**400}, "frames must be between"),
+        ({"shortest": 30}, "must not be above frames"),
+        ({"dims": True}, "dims must be a number"),
+    ],
+)
+def test_a_bad_experiment_names_the_cause(change, cause):
+    with pytest.raises(InputError, match=cause):
+        Experiment(**{"diffusion": 0.06, "sigma": 0.04, "dt": 0.04, "frames": 21} | change)
+
+
+def test_units_convert_exactly():
+    typed = Experiment(diffusion="200nm2/s", sigma="40 NM", dt="0.5min", exposure="30ms", frames="21")
+    assert typed == Experiment(diffusion=0.0002, sigma=0.04, dt=30, exposure=0.03, frames=21)
+    assert typed == Experiment(diffusion="2e-4 µm²/s", sigma="0.04μm", dt="30s", exposure="30000us", frames=21)
+
+
+@given(diffusion=st.floats(1e-6, 1e3), dt=st.floats(1e-5, 1e3), x=st.floats(1e-6, 10))
+def test_x_and_sigma_are_two_ways_to_say_the_same(diffusion, dt, x):
+    sigma = Experiment(diffusion=diffusion, dt=dt, x=x, steps=5).error
+    assert sigma**2 == pytest.approx(x * diffusion * dt)
+    assert Experiment(diffusion=diffusion, dt=dt, sigma=sigma, steps=5).reduced_error == pytest.approx(x)
+
+
+def test_a_range_of_whole_numbers_rounds_and_lists_each_once():
+    axis = {"from": 2, "to": 8, "points": 12, "scale": "log"}
+    assert Spec(methods="cve", sweep={"frames": axis}).axes == {"frames": [2, 3, 4, 5, 6, 7, 8]}
