@@ -23,7 +23,7 @@ def numba_loop(guarded):
         product = 1.0
         for k in range(lags.size):
             gain = share * inverse
-            pivot = 2 * (1 - share) * lags[k] + (2 - gain) * share
+            pivot = 2 * (1 - share) * lags[k] + 2 * share - share * gain
             inverse = 1 / pivot
             x, y = steps[k, 0] + gain * x, steps[k, 1] + gain * y
             quadratic += (x * x + y * y) * inverse

@@ -50,7 +50,7 @@ class Status(IntEnum):
 
 def padded_length(steps: int) -> int:
     """Rows of the block that holds tracks of this many steps. Each value costs one compilation."""
-    for rows in (CHUNK // 2, CHUNK):
+    for rows in (CHUNK // 4, CHUNK // 2, CHUNK):
         if steps <= rows:
             return rows
     chunks = 3

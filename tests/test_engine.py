@@ -98,7 +98,7 @@ def test_compilations_do_not_grow_with_cells(caplog):
     jax.clear_caches()
     assert compilations({"frames": 21}, x=X | {"points": 10}) == 3
     assert compilations({"frames": 21}, x=X | {"points": 100}, blinking=np.linspace(0, 0.9, 10)) == 0
-    assert compilations({}, frames=range(5, 51)) <= 5
+    assert compilations({}, frames=range(5, 51)) <= 7
 
 
 def test_progress_counts_every_track_of_every_cell():

@@ -50,5 +50,5 @@ def _shape(
 
 def _node_count(rows: int, tolerance: float) -> int:
     """Each node cuts the error by a factor that the distance π and the interval's length fix."""
-    half_length = math.log(2 * (max(rows, 20) + 1) / math.pi)
+    half_length = math.log(2 * (max(rows, 10) + 1) / math.pi)
     return math.ceil(-math.log(tolerance) / math.asinh(math.pi / half_length))

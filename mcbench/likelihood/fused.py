@@ -1,10 +1,13 @@
 """Loops, sums and a logarithm in the forms that XLA compiles into one vectorised pass over the tracks."""
 
+import math
 from collections.abc import Callable
+from functools import reduce
 from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
 
@@ -21,14 +24,13 @@ def fold_chunks(advance: Callable[[State, Block], State], state: State, block: B
     if len(block.lags) <= CHUNK:
         return advance(state, block)
 
-    def visit(state: State, rows: tuple[Array, Array]) -> tuple[State, None]:
-        # Besides skipping padding, the branch keeps XLA from fusing the scan's dynamic slice
-        # into the arithmetic, which stops JAX 0.10 from vectorising it.
-        chunk = Block(*rows, block.blur)
-        return lax.cond(jnp.any(chunk.lags[0] > 0), advance, lambda kept, _: kept, state, chunk), None
-
     steps, lags = (array.reshape(-1, CHUNK, *array.shape[1:]) for array in (block.steps, block.lags))
-    return lax.scan(visit, state, (steps, lags))[0]
+
+    def visit(index: Array, state: State) -> State:
+        # JAX 0.10 does not vectorise a loop that a dynamic slice has been fused into.
+        return advance(state, lax.optimization_barrier(Block(steps[index], lags[index], block.blur)))
+
+    return lax.fori_loop(0, (lags[:, 0] > 0).any(axis=-1).sum(), visit, state)
 
 
 def sum_rows(values: Float[Array, "row *rest"]) -> Float[Array, " *rest"]:
@@ -43,16 +45,20 @@ def count_steps(block: Block) -> Float[Array, " track"]:
 
 @jax.custom_jvp
 def log(values: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
-    """Natural logarithm of numbers between 1e-75 and 1e75.
+    """Natural logarithm.
 
-    In float64 XLA calls the C library one element at a time, which takes half of a fit's time.
-    Its float32 logarithm and its exponential both vectorise, and one correction restores every digit.
+    In float64 XLA calls the C library one element at a time, which would take half of a fit's time.
+    This series in (m - 1) / (m + 1), for a mantissa m within √2 of one, vectorises and keeps every digit.
     """
     if values.dtype != jnp.float64:
         return jnp.log(values)
-    rough = 2 * jnp.log(jnp.sqrt(values).astype(jnp.float32)).astype(jnp.float64)
-    excess = values * jnp.exp(-rough) - 1
-    return rough + excess * (1 - excess / 2)
+    values = lax.optimization_barrier(values)
+    bits = lax.bitcast_convert_type(values, jnp.int64)
+    exponent = (bits - np.float64(0.5**0.5).view(np.int64)) >> 52
+    mantissa = lax.bitcast_convert_type(bits - (exponent << 52), jnp.float64)
+    ratio = (mantissa - 1) / (mantissa + 1)
+    series = reduce(lambda total, odd: total * ratio**2 + 2 / odd, range(17, 0, -2), jnp.full_like(ratio, 2 / 19))
+    return jnp.where((values > 0) & (values < math.inf), exponent * math.log(2) + ratio * series, math.nan)
 
 
 log.defjvps(lambda tangent, _, values: tangent / values)
