@@ -10,13 +10,17 @@ from mcbench.errors import InputError
 from mcbench.version import __version__
 
 if TYPE_CHECKING:
+    from mcbench.analysis.classify import classify, fit_cdf
+    from mcbench.analysis.correctness import correctness
     from mcbench.analysis.estimate import estimate
     from mcbench.analysis.plot import plot
     from mcbench.analysis.precision import precision
     from mcbench.analysis.reproduce import reproduce
     from mcbench.analysis.simulate import simulate
+    from mcbench.analysis.state_images import state_images
     from mcbench.analysis.sweep import sweep
     from mcbench.experiment import Experiment
+    from mcbench.fitting import Undetermined
     from mcbench.io.results import load
     from mcbench.spec import Spec
     from mcbench.tracks import Tracks
@@ -26,17 +30,29 @@ __all__ = [
     "InputError",
     "Spec",
     "Tracks",
+    "Undetermined",
     "__version__",
+    "classify",
+    "correctness",
     "estimate",
+    "fit_cdf",
     "load",
     "plot",
     "precision",
     "reproduce",
     "simulate",
+    "state_images",
     "sweep",
 ]
 
-_MODULES = {"Experiment": "experiment", "Spec": "spec", "Tracks": "tracks", "load": "io.results"}
+_MODULES = {
+    "Experiment": "experiment",
+    "Spec": "spec",
+    "Tracks": "tracks",
+    "load": "io.results",
+    "Undetermined": "fitting",
+    "fit_cdf": "analysis.classify",
+}
 
 
 def __getattr__(name: str) -> Any:

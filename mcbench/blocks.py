@@ -6,6 +6,7 @@ one. Callers convert on the way in and out, so no kernel sees µm or seconds.
 
 from __future__ import annotations
 
+import itertools
 from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -25,7 +26,7 @@ class Block(NamedTuple):
 
 
 class Truth(NamedTuple):
-    """The parameters that each track of a simulated block was drawn with."""
+    """The parameters that each track of a simulated block was drawn with; means over time if they switch."""
 
     diffusion: Float[Array, " track"]
     variance: Float[Array, " track"]  # σ²
@@ -50,10 +51,5 @@ class Status(IntEnum):
 
 def padded_length(steps: int) -> int:
     """Rows of the block that holds tracks of this many steps. Each value costs one compilation."""
-    for rows in (CHUNK // 4, CHUNK // 2, CHUNK):
-        if steps <= rows:
-            return rows
-    chunks = 3
-    while chunks * CHUNK < steps:
-        chunks += (chunks + 1) // 2
-    return chunks * CHUNK
+    longer = (rows * 10**power for power in itertools.count() for rows in (100, 160, 240, 360, 500, 700))
+    return next(rows for rows in itertools.chain((5, 10, 20, 60), longer) if rows >= steps)

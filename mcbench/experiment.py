@@ -2,9 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from mcbench.errors import InputError
 from mcbench.parameters import EXPERIMENT, MAX_X, Value, as_tuple, format_value
+from mcbench.states import States, describe_states
+
+MAX_SUBSTEPS = 300_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,8 +20,16 @@ class Experiment:
     """
 
     diffusion: Value | None = None
+    ratio: float | None = None
     fraction: Value | None = None
-    sigma: float | None = None
+    lifetime: Value | None = None
+    rates: Value | None = None
+    stripes: Value | None = None
+    mask: str | None = None
+    mask_pixel: float | None = None
+    field: float = 0.0
+    substeps: int = 1
+    sigma: Value | None = None
     x: float | None = None
     sigma_spread: float = 0.0
     dt: float | None = None
@@ -25,10 +37,12 @@ class Experiment:
     frames: int | None = None
     steps: int | None = None
     shortest: int | None = None
-    bleaching: float = 0.0
+    bleaching: Value = 0.0
     blinking: float = 0.0
     dark_run: float | None = None
     max_gap: int | None = None
+    mislinks: float = 0.0
+    mislink_distance: float | None = None
     dims: int = 2
 
     def __post_init__(self) -> None:
@@ -37,17 +51,36 @@ class Experiment:
             object.__setattr__(self, name, getattr(Experiment, name) if value is None else parameter.parse(value))
         self._check_error()
         self._check_timing()
-        self._check_populations()
         self._check_length()
+        self._check_states()
 
     @property
     def diffusions(self) -> tuple[float, ...]:
-        """D of each population in µm²/s, fastest first."""
-        return (1.0,) if self.diffusion is None else as_tuple(self.diffusion)
+        """D of each state in µm²/s, fastest first."""
+        given = (1.0,) if self.diffusion is None else as_tuple(self.diffusion)
+        return given if self.ratio is None else (*given, given[0] / self.ratio)
+
+    @cached_property
+    def states(self) -> States:
+        """How molecules get their state."""
+        return describe_states(self)
 
     @property
-    def fractions(self) -> tuple[float, ...]:
-        return (1.0,) if self.fraction is None else as_tuple(self.fraction)
+    def is_plain(self) -> bool:
+        """Whether each track is free diffusion with one D and one σ."""
+        return not self.states.switches and not self.mislinks
+
+    def by_state(self, name: str) -> tuple[float, ...]:
+        """A parameter's value for each state; a single one holds for all."""
+        values, count = as_tuple(getattr(self, name) or 0.0), len(self.diffusions)
+        if len(values) not in (1, count):
+            raise InputError(f"{name} has {len(values)} values, but diffusion has {count}. Give one for each state.")
+        return values if len(values) > 1 else values * count
+
+    @property
+    def sigmas(self) -> tuple[float, ...]:
+        """σ of each state in µm."""
+        return self.by_state("sigma") if self.x is None else (self.error,) * len(self.diffusions)
 
     @property
     def interval(self) -> float:
@@ -61,15 +94,15 @@ class Experiment:
 
     @property
     def error(self) -> float:
-        """σ in µm, whether it was given as `sigma` or as `x`."""
-        return self.sigma or math.sqrt(self.x or 0) * self.step_length
+        """The largest σ in µm, whether it was given as `sigma` or as `x`."""
+        return max(self.by_state("sigma")) or math.sqrt(self.x or 0) * self.step_length
 
     @property
     def reduced_error(self) -> float:
         """x, whether it was given as `x` or as `sigma`."""
         if not self.sigma:
             return self.x or 0.0
-        return (self.sigma / self.step_length) ** 2 if self.step_length else math.inf
+        return (self.error / self.step_length) ** 2 if self.step_length else math.inf
 
     @property
     def blur(self) -> float:
@@ -82,6 +115,14 @@ class Experiment:
         return self.steps or (self.frames or 1) - 1
 
     @property
+    def most_frames(self) -> int:
+        """Frames of the longest track. Under `steps` with blinking, fewer than one track in 10⁹ lasts longer."""
+        if self.frames or not self.blinking:
+            return self.most_steps + 1
+        dark, run = self.most_steps * self.blinking / (1 - self.blinking), self.mean_dark_run
+        return math.ceil(self.most_steps + 1 + dark + 7 * math.sqrt(2 * run * dark) + 22 * run)
+
+    @property
     def mean_dark_run(self) -> float:
         """In frames."""
         return self.dark_run or 1 / (1 - self.blinking)
@@ -89,14 +130,18 @@ class Experiment:
     def parameters(self) -> dict[str, Value]:
         """Every value in force, derived ones included."""
         derived = {"diffusion": self.diffusions[0]} if self.diffusion is None else {}
-        derived |= {"sigma": self.error, "x": self.reduced_error, "dt": self.interval}
+        derived |= {"sigma": self.sigma or self.error, "x": self.reduced_error, "dt": self.interval}
         values = {name: derived.get(name, getattr(self, name)) for name in EXPERIMENT}
         return {name: value for name, value in values.items() if value is not None and value != math.inf}
 
     def describe(self) -> str:
         """The values in force with their units, on one line."""
-        unused = [name for name in ("sigma_spread", "bleaching") if not getattr(self, name)]
+        always = ("exposure", "blinking", "dims")
+        unused = [name for name in EXPERIMENT if name not in always and self._is_default(name)]
         return ", ".join(EXPERIMENT[n].describe(value) for n, value in self.parameters().items() if n not in unused)
+
+    def _is_default(self, name: str) -> bool:
+        return getattr(Experiment, name) is not None and getattr(self, name) == getattr(Experiment, name)
 
     def _check_error(self) -> None:
         if self.sigma is not None and self.x is not None:
@@ -107,8 +152,8 @@ class Experiment:
             raise InputError("x = σ²/(D·dt) has no meaning when diffusion is 0. Give sigma instead.")
         if self.step_length and self.reduced_error > MAX_X * (1 + 1e-9):
             raise InputError(
-                f"sigma = {self.sigma:g} µm gives x = σ²/(D·dt) = {self.reduced_error:.3g}, past the limit of "
-                f"{MAX_X:,.0f}. A bare number is in µm: for nanometres write {self.sigma:g}nm."
+                f"sigma = {self.error:g} µm gives x = σ²/(D·dt) = {self.reduced_error:.3g}, past the limit of "
+                f"{MAX_X:,.0f}. A bare number is in µm: for nanometres write {self.error:g}nm."
             )
 
     def _check_timing(self) -> None:
@@ -126,18 +171,25 @@ class Experiment:
                 f"Raise dark_run to {least:.3g} or more."
             )
 
-    def _check_populations(self) -> None:
+    def _check_states(self) -> None:
+        if self.ratio is not None and len(self.diffusions) > 2:
+            raise InputError("ratio sets the second state's D. Give one diffusion with it.")
         if list(self.diffusions) != sorted(self.diffusions, reverse=True):
             raise InputError(
                 f"diffusion {format_value(self.diffusions, 'g')} must list the fastest population first. "
                 "Commas separate values; the decimal mark is a point."
             )
-        if len(self.fractions) != len(self.diffusions):
+        self.by_state("bleaching")
+        if self.mislinks and not self.mislink_distance:
+            raise InputError("mislinks needs mislink_distance, the typical offset of a wrong spot.")
+        in_micrometres = [name for name in ("stripes", "mask", "field", "mislink_distance") if getattr(self, name)]
+        if in_micrometres and not (self.diffusion and self.dt and self.step_length):
+            raise InputError(f"{in_micrometres[0]} has no scale without dt and a diffusion above 0. Give both.")
+        if self.states.switches and self.most_frames * self.substeps > MAX_SUBSTEPS:
             raise InputError(
-                f"diffusion has {len(self.diffusions)} value(s), so fraction must give as many shares, adding up to 1."
+                f"A track may last {self.most_frames * self.substeps:,} frames × substeps, past the limit of "
+                f"{MAX_SUBSTEPS:,} for switching states. Use shorter tracks, less blinking or fewer substeps."
             )
-        if abs(sum(self.fractions) - 1) > 1e-3:
-            raise InputError(f"The shares in fraction must add up to 1, not {sum(self.fractions):g}.")
 
     def _check_length(self) -> None:
         if self.frames is not None and self.steps is not None:

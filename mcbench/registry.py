@@ -1,6 +1,6 @@
 """The names of methods and papers. Their modules load on first use."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
@@ -11,45 +11,62 @@ from mcbench.errors import InputError, require_known
 
 @dataclass(frozen=True)
 class Method:
-    """A function from a `Block` to an `Estimate`.
+    """A module's name, and what the engine must know about it.
 
-    A limit is no estimator: it also takes the block's `Truth`, and gives the least standard
-    deviation of D, over the true D, that an unbiased estimator can have on each track.
+    An estimator's module has `estimate(block)`, and a classifier's has `fit` and `label`. A limit is
+    the best that any method can do, and is given the truth: a limit on D has `relative_deviation(block, truth)`.
     """
 
     name: str
-    function: str  # module:attribute
+    module: str
     summary: str
-    min_steps: int = 2
+    is_classifier: bool = False
     is_limit: bool = False
-    approximates: bool = False  # takes a `tolerance`, which the engine can tighten
+    min_steps: int = 2  # that an estimator needs in a track
+    approximates: bool = False  # `estimate` takes a `tolerance`, which the engine can tighten
+    options: tuple[str, ...] = ()  # the `Options` that a classifier reads
+    always_fits: bool = False  # has no use for the true parameters
 
-    def load(self) -> Callable[..., Any]:
-        module, attribute = self.function.split(":")
-        return getattr(import_module(module), attribute)
+    def load(self) -> ModuleType:
+        return import_module(self.module)
+
+
+def _estimator(name: str, summary: str, **traits: Any) -> Method:
+    return Method(name, f"mcbench.estimators.{name}", summary, **traits)
+
+
+def _classifier(name: str, summary: str, *options: str, **traits: Any) -> Method:
+    return Method(name, f"mcbench.classifiers.{name}", summary, True, options=(*options, "min_duration"), **traits)
 
 
 METHODS = {
     method.name: method
     for method in (
-        Method("mle1", "mcbench.estimators.mle1:estimate", "ignores localisation error and blur"),
-        Method("mle2", "mcbench.estimators.mle2:estimate", "fits D and σ by the exact likelihood", approximates=True),
-        Method("olsf", "mcbench.estimators.olsf:estimate", "fits a line to the first MSD points", min_steps=4),
-        Method("cve", "mcbench.estimators.cve:estimate", "is unbiased, and may give a negative D"),
-        Method("bound", "mcbench.estimators.bound:relative_deviation", "is the Cramér-Rao bound", is_limit=True),
+        _estimator("mle1", "ignores localisation error and blur"),
+        _estimator("mle2", "fits D and σ by the exact likelihood", approximates=True),
+        _estimator("olsf", "fits a line to the first MSD points", min_steps=4),
+        _estimator("cve", "is unbiased, and may give a negative D"),
+        _estimator("bound", "is the Cramér-Rao bound", is_limit=True),
+        _classifier("msd", "takes the slope of each window's MSD", "segment", "lags", "share"),
+        _classifier("confinement", "takes the variance of distances to each window's middle", "segment", "share"),
+        _classifier("gyration", "takes the spread of each window's positions", "segment", "share"),
+        _classifier("mle", "takes the likeliest state for each window's steps", "segment"),
+        _classifier("vbspt", "fits a hidden Markov model to the steps", always_fits=True),
     )
 }
+ESTIMATORS = {name: method for name, method in METHODS.items() if not method.is_classifier}
+CLASSIFIERS = {name: method for name, method in METHODS.items() if method.is_classifier}
 
-PAPERS = {"shuang": "mcbench.papers.shuang"}
+PAPERS = {name: f"mcbench.papers.{name}" for name in ("shuang", "bosch", "maps")}
 
 
-def find_methods(names: str | Iterable[str]) -> tuple[Method, ...]:
+def find_methods(names: str | Iterable[str], among: Mapping[str, Method] = METHODS) -> tuple[Method, ...]:
     """The methods named in a list or in comma-separated text, each once."""
     if isinstance(names, str):
         names = [name for name in names.split(",") if name.strip()]
     if not isinstance(names, Iterable) or not (names := list(names)):
-        raise InputError(f"methods must list at least one of: {', '.join(METHODS)}.")
-    return tuple(dict.fromkeys(METHODS[require_known(name, METHODS, "method")] for name in names))
+        raise InputError(f"methods must list at least one of: {', '.join(among)}.")
+    return tuple(dict.fromkeys(among[require_known(name, among, "method")] for name in names))
 
 
 def load_paper(name: str) -> ModuleType:

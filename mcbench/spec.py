@@ -12,15 +12,17 @@ import numpy as np
 
 from mcbench.errors import InputError, require_known
 from mcbench.experiment import Experiment
-from mcbench.parameters import AXES, EXPERIMENT, REPLICATES, SEED, TRACKS, Parameter, Value
-from mcbench.registry import find_methods
+from mcbench.fitting import MAX_CLASSES, Options
+from mcbench.parameters import AXES, EXPERIMENT, OPTIONS, REPLICATES, SEED, TRACKS, Parameter, Value
+from mcbench.registry import Method, find_methods
 
 DEFAULT_TRACKS = 10_000
+FITTED_REPLICATES = 4
 MAX_CELLS = 250_000
 MAX_SPEC_BYTES = 10_000_000
 PRECISIONS = ("float32", "float64")
 
-_KEYS = ("methods", "tracks", "replicates", "seed", "precision", "experiment", "sweep")
+_KEYS = ("methods", "tracks", "replicates", "seed", "precision", "known", *OPTIONS, "experiment", "sweep")
 _POINTS = Parameter("points", "Values on an axis", 1, MAX_CELLS, whole=True)
 
 
@@ -29,6 +31,7 @@ class Cell(NamedTuple):
 
     experiment: Experiment
     tracks: int
+    options: Options
 
 
 class Spec:
@@ -41,20 +44,33 @@ class Spec:
         experiment: Experiment | Mapping[str, Any] | None = None,
         sweep: Mapping[str, Any] | None = None,
         tracks: int | str | None = None,
-        replicates: int = 1,
+        replicates: int | str | None = None,
         seed: int | str = 0,
         precision: str = "float32",
+        known: bool = False,
+        **options: Any,
     ) -> None:
         self.axes = {name: _axis(AXES[name], values) for name, values in _known(sweep, AXES, "[sweep]").items()}
-        self.fixed = _fixed_values(experiment, self.axes)
+        self.fixed = _fixed_values(experiment, _known(options, OPTIONS, "the spec"), self.axes)
         if "tracks" in self.axes and tracks is not None:
             raise InputError("tracks is both fixed and an axis. Remove one of the two.")
-        self.tracks = int(TRACKS.parse_one(DEFAULT_TRACKS if tracks is None else tracks))
-        self.replicates = int(REPLICATES.parse_one(replicates))
-        self.seed = int(SEED.parse_one(seed))
+        if not isinstance(known, bool):
+            raise InputError(f"known must be true or false, not {known!r}.")
+        self.known = known
+        self.tracks = TRACKS.parse(DEFAULT_TRACKS if tracks is None else tracks)
+        self.seed = SEED.parse(seed)
         self.precision = require_known(precision, PRECISIONS, "precision")
         self.cells = self._expand()
         self.methods = find_methods(methods)
+        self.classifies = self.methods[0].is_classifier
+        # The error of a method that fits a whole data set can only be measured between data sets.
+        usual = FITTED_REPLICATES if any(map(self.is_fitted, self.methods)) else 1
+        self.replicates = REPLICATES.parse(usual if replicates is None else replicates)
+        self._check_methods()
+
+    def is_fitted(self, method: Method) -> bool:
+        """Whether the method takes its parameters from each data set."""
+        return method.always_fits or (method.is_classifier and not method.is_limit and not self.known)
 
     @classmethod
     def read(cls, source: "Spec | Mapping[str, Any] | str | PathLike[str]", **overrides: Any) -> "Spec":
@@ -62,8 +78,10 @@ class Spec:
         overrides = {key: value for key, value in overrides.items() if value is not None}
         if isinstance(source, Spec):
             return cls(**source.to_dict() | overrides) if overrides else source
-        keys = source if isinstance(source, Mapping) else _read_toml(Path(source))
-        return cls(**_known(keys, _KEYS, "the spec") | overrides)
+        if isinstance(source, Mapping):
+            return cls(**_known(source, _KEYS, "the spec") | overrides)
+        keys = _known(_read_toml(Path(source)), _KEYS, "the spec")
+        return cls(**{key: _beside(value, Path(source).parent) for key, value in keys.items()} | overrides)
 
     def to_dict(self) -> dict[str, Any]:
         """The spec with ranges written out and values in µm and seconds."""
@@ -73,13 +91,19 @@ class Spec:
             "replicates": self.replicates,
             "seed": self.seed,
             "precision": self.precision,
+            **({"known": self.known} if self.classifies else {}),
             "experiment": self.fixed,
             "sweep": self.axes,
         }
 
+    def inputs(self) -> dict[str, str]:
+        """A digest of each file that the cells read."""
+        masks = {cell.experiment.mask: cell.experiment.states.places for cell in self.cells}
+        return {path: places.digest for path, places in masks.items() if path and places}
+
     def describe(self) -> str:
         """The fixed values and the axes with their units, on one line."""
-        parts = [EXPERIMENT[name].describe(value) for name, value in self.fixed.items()]
+        parts = [AXES[name].describe(value) for name, value in self.fixed.items()]
         for name, values in self.axes.items():
             first, last = (AXES[name].describe(value) for value in (values[0], values[-1]))
             parts.append(f"{first} to {last.removeprefix(name + ' ')} ({len(values)} values)")
@@ -93,16 +117,39 @@ class Spec:
         for point in itertools.product(*self.axes.values()):
             values: dict[str, Any] = self.fixed | dict(zip(self.axes, point, strict=True))
             tracks = values.pop("tracks", self.tracks)
-            cells.append(Cell(_scorable(Experiment(**values)), tracks))
+            options = Options(**{name: values.pop(name) for name in OPTIONS if name in values})
+            cells.append(Cell(Experiment(**values), tracks, options))
         return cells
 
+    def _check_methods(self) -> None:
+        if any(method.is_classifier != self.classifies for method in self.methods):
+            raise InputError("methods mixes estimators and classifiers, whose metrics differ. Sweep them apart.")
+        for name in OPTIONS.keys() & {*self.fixed, *self.axes}:
+            if not any(name in method.options for method in self.methods):
+                raise InputError(f"None of the methods uses {name}. Remove it, or add a classifier that does.")
+        limits = any(method.is_limit for method in self.methods)
+        for cell in self.cells:
+            if self.classifies:
+                _check_classifiable(cell)
+            else:
+                _check_estimable(cell.experiment, limits)
 
-def _scorable(experiment: Experiment) -> Experiment:
+
+def _check_estimable(experiment: Experiment, limits: bool) -> None:
     if min(experiment.diffusions) <= 1e-8 * max(experiment.diffusions):
         raise InputError(
             "Errors are measured over the true D, so every diffusion must be above 0, and within 1e8 of the fastest."
         )
-    return experiment
+    if limits and not experiment.is_plain:
+        raise InputError("The bound holds only for one D in each track and no mislinks. Remove it from methods.")
+
+
+def _check_classifiable(cell: Cell) -> None:
+    states = len(cell.experiment.diffusions)
+    if not 2 <= states <= MAX_CLASSES or not cell.experiment.step_length:
+        raise InputError(f"Classifiers need 2 to {MAX_CLASSES} values of diffusion, the fastest above 0.")
+    if cell.options.share is not None and states > 2:
+        raise InputError("share sets a single threshold, so it needs two states.")
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -119,6 +166,17 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         hint = 'Text and values with a unit go in quotes, as in sigma = "40nm".'
         raise InputError(f"{path} is not valid TOML: {error}. {hint}") from None
+
+
+def _beside(table: Any, folder: Path) -> Any:
+    """In a spec file, the path of a mask starts from the file's folder."""
+
+    def locate(path: Any) -> Any:
+        return folder / path if isinstance(path, str) else list(map(locate, path)) if isinstance(path, list) else path
+
+    if not isinstance(table, Mapping):
+        return table
+    return {key: locate(value) if key.lower() == "mask" else value for key, value in table.items()}
 
 
 def _known(table: object, names: Collection[str], where: str) -> dict[str, Any]:
@@ -138,19 +196,22 @@ def _known(table: object, names: Collection[str], where: str) -> dict[str, Any]:
     return entries
 
 
-def _fixed_values(experiment: Experiment | Mapping[str, Any] | None, axes: Collection[str]) -> dict[str, Value]:
+def _fixed_values(
+    experiment: Experiment | Mapping[str, Any] | None, options: dict[str, Any], axes: Collection[str]
+) -> dict[str, Value]:
     """The values given for every cell. An `Experiment` is a starting point, so axes replace its values."""
     if isinstance(experiment, Experiment):
         experiment = {name: getattr(experiment, name) for name in EXPERIMENT if name not in axes}
-    given = _known(experiment, EXPERIMENT, "[experiment]")
+    given = _known(experiment, EXPERIMENT | OPTIONS, "[experiment]") | options
+    given = {name: value for name, value in given.items() if value is not None}
     for name in given:
         if name in axes:
-            raise InputError(f"{name} is both in [experiment] and an axis in [sweep]. Remove one of the two.")
-    return {name: EXPERIMENT[name].parse(given[name]) for name in EXPERIMENT if given.get(name) is not None}
+            raise InputError(f"{name} is both fixed and an axis in [sweep]. Remove one of the two.")
+    return {name: AXES[name].parse(given[name]) for name in AXES if name in given}
 
 
 def _axis(parameter: Parameter, values: object) -> list[Value]:
-    if isinstance(values, Mapping):
+    if isinstance(values, Mapping) and type(parameter) is Parameter:
         return list(_range(parameter, values))
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise InputError(f"The axis {parameter.name} must be a list, or a range {{ from = …, to = …, points = … }}.")

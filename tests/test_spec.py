@@ -47,7 +47,7 @@ def test_a_spec_as_people_type_it_means_the_same(tmp_path, text):
         ("tracks = 1_000", "dims = 3", r"Put it under \[experiment\]"),
         ("frames = 21", "frames = 21\nseed = 1", "above the first table"),
         ("frames = 21", "frames = 21\nFrames = 9", "twice"),
-        ("frames = 21", "frames = 21\nblinking = 0", "both in"),
+        ("frames = 21", "frames = 21\nblinking = 0", "both fixed and an axis"),
         ("frames = 21", "frames = 21\nsigma = 0.1", "Both x and sigma"),
         ("frames = 21", "frames = 21\nsigma = 40nm", "not valid TOML.*quotes"),
         ("frames = 21", "frames = 21\ndiffusion = 0", "diffusion is 0"),

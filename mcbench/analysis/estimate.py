@@ -9,7 +9,7 @@ from mcbench.blocks import Status
 from mcbench.engine.devices import choose_device
 from mcbench.engine.ragged import estimate_tracks
 from mcbench.errors import require_known
-from mcbench.registry import METHODS
+from mcbench.registry import ESTIMATORS
 from mcbench.tracks import Tracks
 
 
@@ -23,8 +23,8 @@ class Estimates:
 
 def estimate(tracks: Tracks, method: str = "mle2", *, device: str = "auto") -> Estimates:
     """Fit each track by itself, in float64. A negative D stays; a negative σ² gives a `sigma` of 0."""
-    method = require_known(method, [name for name, known in METHODS.items() if not known.is_limit], "estimator")
-    found, status = estimate_tracks(tracks, METHODS[method], choose_device(device))
+    method = require_known(method, [name for name, known in ESTIMATORS.items() if not known.is_limit], "estimator")
+    found, status = estimate_tracks(tracks, ESTIMATORS[method], choose_device(device))
     columns = {
         "track": np.arange(len(tracks)),
         "steps": np.maximum(tracks.lengths - 1, 0),

@@ -15,10 +15,10 @@ def plot(
 ) -> list[Path]:
     """Draw the figures of the sweep or paper stored in a folder, as PNG and PDF, and return their paths.
 
-    For a sweep, `metric` chooses what is drawn (bias, rsd and rmse by default) and `at` holds axes
+    For a sweep, `metric` chooses what is drawn (by default bias, rsd and rmse, or correctness) and `at` holds axes
     at one of their values, as in `{"frames": 21}`.
     """
-    from mcbench.plots.style import save_figures
+    from mcbench.plots.style import house_style, save_figures
     from mcbench.plots.sweeps import draw_sweep
 
     run = Path(run)
@@ -29,8 +29,9 @@ def plot(
         figures = load_paper(paper).draw(lambda name: folder.read_table(run, name))
     else:
         results = load(run)
-        names = metric.split(",") if isinstance(metric, str) else metric or ["bias", "rsd", "rmse"]
+        names = metric.split(",") if isinstance(metric, str) else metric or results.leading_metrics
         figures = draw_sweep(results, [require_known(name, results.metrics, "metric") for name in names], at or {})
-    paths = save_figures(figures, run)
+    with house_style():
+        paths = save_figures(figures, run)
     folder.add_files(run, paths)
     return paths

@@ -7,14 +7,11 @@ from typing import Any
 import pandas as pd
 
 from mcbench.analysis.sweep import sweep
-from mcbench.engine.grid import Progress
+from mcbench.engine.devices import Progress
 from mcbench.experiment import Experiment
-from mcbench.io.results import Results
-from mcbench.registry import METHODS, find_methods
+from mcbench.io.results import MOST_ABSTENTION, Results
+from mcbench.registry import ESTIMATORS, find_methods
 from mcbench.spec import Spec
-
-# A method that leaves this share of the tracks more unanswered than another is not recommended.
-_ABSTENTION = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +34,8 @@ def precision(
     progress: Progress | None = None,
 ) -> Precision:
     """Simulate the experiment, and recommend the estimator with the lowest rmse on the tracks that all answered."""
-    chosen = METHODS.values() if method is None else find_methods(method)
-    limits = [name for name, known in METHODS.items() if known.is_limit]
+    chosen = ESTIMATORS.values() if method is None else find_methods(method, ESTIMATORS)
+    limits = [name for name, known in ESTIMATORS.items() if known.is_limit and experiment.is_plain]
     names = [known.name for known in chosen if not known.is_limit]
 
     def score(methods: list[str]) -> Results:
@@ -49,9 +46,9 @@ def precision(
     table = results.table.loc[:, "method":]
     estimators = table[table["method"].isin(names) & (table["failed"] < 1)]
     if estimators.empty:
-        why = f"Tracks are too short: {', '.join(f'{n} needs {METHODS[n].min_steps} steps' for n in names)}."
+        why = f"Tracks are too short: {', '.join(f'{n} needs {ESTIMATORS[n].min_steps} steps' for n in names)}."
         return Precision(table, None, why if names else "No estimator was asked for.", results.run)
-    ranked = estimators[estimators["failed"] <= estimators["failed"].min() + _ABSTENTION]
+    ranked = estimators[estimators["failed"] <= estimators["failed"].min() + MOST_ABSTENTION]
     passed_over = [name for name in names if name not in set(ranked["method"])]
     if passed_over:
         # Otherwise the others would be ranked only on the long tracks that these could answer.
@@ -62,7 +59,7 @@ def precision(
 
 def _explain(experiment: Experiment, best: Any, runners_up: list[Any], passed_over: list[str]) -> str:
     parts = [
-        f"{best.method} {METHODS[best.method].summary}. At x = {experiment.reduced_error:.3g} its D for one track "
+        f"{best.method} {ESTIMATORS[best.method].summary}. At x = {experiment.reduced_error:.3g} its D for one track "
         f"is off by {best.rmse_common:.1%} (rmse), with a bias of {best.bias:+.1%}."
     ]
     for second in runners_up:

@@ -7,8 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from mcbench.analysis.plot import plot
-from mcbench.engine.devices import choose_device, describe_device
-from mcbench.engine.grid import Progress
+from mcbench.engine.devices import Progress, choose_device, describe_device
 from mcbench.errors import InputError, require_known
 from mcbench.io import folder
 from mcbench.io.claims import write_claims
@@ -51,7 +50,8 @@ def reproduce(
         with folder.claimed(target, record, overwrite):
             tables = paper.compute(record["spec"]["tracks"], seed, device, progress)
             folder.save(target, record, tables)
-        claims[name] = tables["claims"]
-        folder.add_files(target, [write_claims(claims[name], paper.TITLE, record, target)])
+        claims[name] = tables.get("claims", pd.DataFrame(columns=["where", "claim"]))
+        if "claims" in tables:
+            folder.add_files(target, [write_claims(claims[name], paper.TITLE, record, target)])
         plot(target)
     return claims

@@ -8,12 +8,13 @@ from typing import Any
 import pandas as pd
 
 from mcbench.analysis.plot import plot
-from mcbench.engine.devices import choose_device, describe_device
-from mcbench.engine.grid import Progress, run_grid
+from mcbench.engine.classifying import run_classifiers
+from mcbench.engine.devices import Progress, choose_device, describe_device
+from mcbench.engine.estimating import run_estimators
 from mcbench.io import folder
 from mcbench.io.results import TABLE, Results, table_value
-from mcbench.parameters import EXPERIMENT
-from mcbench.spec import Spec
+from mcbench.parameters import AXES
+from mcbench.spec import Cell, Spec
 
 
 def sweep(
@@ -35,7 +36,7 @@ def sweep(
     """
     spec = Spec.read(spec, methods=method, tracks=tracks, seed=seed)
     chosen = choose_device(device)
-    record = folder.new_record(spec.to_dict(), describe_device(chosen))
+    record = folder.new_record(spec.to_dict(), describe_device(chosen), spec.inputs())
     if out is None:
         return Results(_run(spec, chosen, progress), record)
     with folder.claimed(Path(out), record, overwrite):
@@ -47,11 +48,20 @@ def sweep(
 
 
 def _run(spec: Spec, device: Any, progress: Progress | None) -> pd.DataFrame:
-    metrics = run_grid(spec, device, progress)
-    cells = pd.DataFrame(
-        {key: table_value(v) for key, v in cell.experiment.parameters().items()} for cell in spec.cells
-    )
-    cells = cells[[name for name in EXPERIMENT if name in cells]]
-    cells = cells.assign(tracks=[cell.tracks for cell in spec.cells], replicates=spec.replicates)
+    if spec.classifies:
+        metrics = pd.DataFrame(run_classifiers(spec, device, progress))
+    else:
+        metrics = pd.DataFrame(
+            {name: values.ravel() for name, values in run_estimators(spec, device, progress).items()}
+        )
+    options = {name for method in spec.methods for name in method.options}
+
+    def parameters(cell: Cell) -> dict[str, Any]:
+        used = {name: value for name, value in cell.options._asdict().items() if name in options and value is not None}
+        values = cell.experiment.parameters() | used | {"tracks": cell.tracks}
+        return {name: table_value(value) for name, value in values.items()}
+
+    cells = pd.DataFrame(map(parameters, spec.cells))
+    cells = cells[[name for name in AXES if name in cells]].assign(replicates=spec.replicates)
     rows = cells.merge(pd.DataFrame({"method": [method.name for method in spec.methods]}), how="cross")
-    return pd.concat([rows, pd.DataFrame({name: values.ravel() for name, values in metrics.items()})], axis=1)
+    return pd.concat([rows, metrics], axis=1)

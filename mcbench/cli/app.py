@@ -2,19 +2,32 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import mcbench
 from mcbench.cli import output
 from mcbench.cli.cache import keep_compiled_programs
-from mcbench.cli.options import Device, Json, Methods, Overwrite, Seed, Tracks, given, with_experiment
+from mcbench.cli.options import (
+    Device,
+    Json,
+    Known,
+    Methods,
+    Overwrite,
+    Replicates,
+    Seed,
+    Tracks,
+    given,
+    with_experiment,
+)
 from mcbench.errors import InputError
 from mcbench.experiment import Experiment
 from mcbench.registry import PAPERS
+from mcbench.states import WAYS
 
 _MOST_ROWS = 60
+_USUAL_FRAMES = 250
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -44,7 +57,7 @@ def _root(
 @app.command()
 @with_experiment
 def precision(
-    experiment: Experiment,
+    settings: dict[str, Any],
     method: Methods = None,
     tracks: Tracks = None,
     seed: Seed = None,
@@ -52,6 +65,7 @@ def precision(
     json: Json = False,
 ) -> None:
     """How precise D will be at your settings, and which estimator to use."""
+    experiment = Experiment(**settings)
     with output.running(experiment.describe(), device) as progress:
         found = mcbench.precision(
             experiment, method, **given(tracks=tracks, seed=seed), device=device, progress=progress
@@ -65,11 +79,57 @@ def precision(
 
 
 @app.command()
+@with_experiment
+def correctness(
+    settings: dict[str, Any],
+    occupancy: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Share of time in each state, if you do not know the lifetimes.")
+    ] = None,
+    method: Methods = None,
+    segment: Annotated[str | None, typer.Option(metavar="A,B", help="Window lengths (default: a range).")] = None,
+    lags: Annotated[int | None, typer.Option(help="MSD points that msd fits (default 3).")] = None,
+    min_duration: Annotated[int | None, typer.Option(help="Fewest steps that a labelled state must last.")] = None,
+    tracks: Annotated[str | None, typer.Option(metavar="N", help="Tracks in your data set (default 1000).")] = None,
+    replicates: Replicates = None,
+    known: Known = False,
+    seed: Seed = None,
+    device: Device = "auto",
+    json: Json = False,
+) -> None:
+    """How often a state label will be right at your settings, and which classifier and segment to use."""
+    ways = settings.keys() & WAYS
+    if occupancy is not None and ways:
+        raise InputError(f"--occupancy is for unknown lifetimes, so it cannot go with --{min(ways)}. Give one of them.")
+    if occupancy is None and not ways:
+        raise InputError("Give --lifetime for each state. If you know only the shares of time, give --occupancy.")
+    length = {} if "steps" in settings else {"frames": _USUAL_FRAMES}
+    experiment = Experiment(**length | given(fraction=occupancy) | settings)
+    options = given(tracks=tracks, replicates=replicates, lags=lags, min_duration=min_duration, seed=seed)
+    options |= {"known": known, "any_lifetime": occupancy is not None, "device": device}
+    echo = experiment.describe().replace("fraction", "occupancy" if occupancy else "fraction")
+    with output.running(echo, device) as progress:
+        found = mcbench.correctness(experiment, method, segment, **options, progress=progress)
+    output.note("{replicates} data set(s) of {tracks:,} tracks".format(**found.run["spec"]))
+    if "fraction" in settings:
+        output.note("--fraction means that molecules never switch. If they do, at unknown rates, give --occupancy.")
+    if json:
+        answer: dict[str, Any] = {"rows": output.records(found.table), "recommended": found.recommended}
+        answer |= {"recommended_segment": found.segment, "reason": found.reason}
+        output.print_json(answer | {"experiment": experiment.parameters(), "device": found.run["device"]})
+        return
+    output.print_correctness(found.table)
+    choice = f"{found.recommended or 'none'}{f' with segment {found.segment}' if found.segment else ''}"
+    output.print_paragraph(f"Recommended: {choice}. {found.reason}")
+
+
+@app.command()
 def sweep(
     spec: Annotated[Path, typer.Argument(help="A TOML file of methods, fixed values and axes.")],
     out: Annotated[Path, typer.Option(help="Folder for results.csv, run.json and figures.")],
     method: Methods = None,
     tracks: Tracks = None,
+    replicates: Replicates = None,
+    known: Known = False,
     seed: Seed = None,
     device: Device = "auto",
     figures: Annotated[bool, typer.Option(help="Draw heatmaps and curves.")] = True,
@@ -77,7 +137,9 @@ def sweep(
     json: Json = False,
 ) -> None:
     """Score methods on any grid of parameters."""
-    checked = mcbench.Spec.read(spec, methods=method, tracks=tracks, seed=seed)
+    checked = mcbench.Spec.read(
+        spec, methods=method, tracks=tracks, replicates=replicates, known=known or None, seed=seed
+    )
     with output.running(f"{checked.describe()}, cells {len(checked.cells)}", device) as progress:
         results = mcbench.sweep(checked, out, device=device, figures=figures, overwrite=overwrite, progress=progress)
     if json:
@@ -91,7 +153,9 @@ def sweep(
 @app.command()
 def plot(
     folder: Annotated[Path, typer.Argument(help="The folder of a sweep or of one reproduced paper.")],
-    metric: Annotated[str | None, typer.Option(metavar="A,B", help="Metrics to draw (default bias,rsd,rmse).")] = None,
+    metric: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Metrics to draw (default bias,rsd,rmse or correctness).")
+    ] = None,
     at: Annotated[list[str] | None, typer.Option(metavar="AXIS=VALUE", help="Hold an axis; may be repeated.")] = None,
     json: Json = False,
 ) -> None:
@@ -107,7 +171,7 @@ def plot(
 @app.command()
 @with_experiment
 def simulate(
-    experiment: Experiment,
+    settings: dict[str, Any],
     out: Annotated[Path, typer.Option(help="CSV file to write.")],
     tracks: Annotated[str | None, typer.Option(metavar="N", help="Tracks to simulate (default 1000).")] = None,
     seed: Seed = None,
@@ -116,6 +180,7 @@ def simulate(
     json: Json = False,
 ) -> None:
     """Write simulated tracks with their ground truth."""
+    experiment = Experiment(**settings)
     with output.running(experiment.describe(), device):
         options = given(tracks=tracks, seed=seed, out=out, device=device, overwrite=overwrite)
         drawn = mcbench.simulate(experiment, **options)

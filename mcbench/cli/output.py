@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
-_SHOWN = ("bias", "rsd", "rmse", "failed", "zero_diffusion")
+_SHOWN = ("bias", "rsd", "rmse", "correctness", "baseline", "labelled", "failed", "zero_diffusion")
 
 
 def note(text: str) -> None:
@@ -42,11 +42,30 @@ def print_metrics(table: pd.DataFrame, axes: Sequence[str] = ()) -> None:
     """Each row's axes and method, then its metrics with their Monte Carlo errors."""
     from mcbench.io.claims import with_error
 
+    shown = [metric for metric in _SHOWN if metric in table]
+
     def cells(row: dict[str, Any]) -> list[str]:
         keys = [row[name] if isinstance(row[name], str) else f"{row[name]:.4g}" for name in (*axes, "method")]
-        return keys + [with_error(row[metric], row[f"{metric}_mcse"]) for metric in _SHOWN]
+        return keys + [with_error(row[metric], row[f"{metric}_mcse"]) for metric in shown]
 
-    print_columns([[*axes, "method", *_SHOWN], *map(cells, table.to_dict("records"))])
+    print_columns([[*axes, "method", *shown], *map(cells, table.to_dict("records"))])
+
+
+def print_correctness(table: pd.DataFrame) -> None:
+    """A table of methods by segment, for each lifetime if there are several."""
+    from mcbench.io.claims import with_error
+
+    for lifetime, rows in table.groupby("lifetime") if "lifetime" in table else [(None, table)]:
+        print("Correctness (%)" + (f" if the shortest lifetime is {lifetime:g} s" if lifetime else ""))
+        methods = list(rows["method"].unique())
+        lines = [["segment", *methods, "labelled"]]
+        for segment, line in rows.groupby(rows["segment"].fillna(0)):
+            found = {
+                row.method: with_error(100 * row.correctness, 100 * row.correctness_mcse) for row in line.itertuples()
+            }
+            labelled = "–" if line["labelled"].isna().all() else f"{line['labelled'].min():.0%}"
+            lines.append([str(segment or "none"), *(found.get(method, "") for method in methods), labelled])
+        print_columns(lines)
 
 
 def print_claims(table: pd.DataFrame) -> None:

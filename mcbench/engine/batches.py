@@ -5,10 +5,13 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from mcbench.blocks import padded_length
 from mcbench.engine.layout import Layout
 from mcbench.engine.programs import walk_program
+from mcbench.experiment import Experiment
 from mcbench.simulation.noise import source_keys
-from mcbench.simulation.walk import Setting, Walk
+from mcbench.simulation.setting import Setting
+from mcbench.simulation.walk import Walk
 
 
 class Batch(NamedTuple):
@@ -25,7 +28,15 @@ class Batch(NamedTuple):
         """Blocks that hold at least one of the tracks."""
         return self.layout.used(self.size)
 
-    def walk(self, setting: Setting) -> Walk:
-        tracks = np.arange(self.first, self.first + self.layout.batch, dtype=np.uint32).reshape(self.layout.blocks, -1)
+    def walk(self, experiment: Experiment) -> Walk:
+        layout = self.layout
+        tracks = np.arange(self.first, self.first + layout.batch, dtype=np.uint32).reshape(layout.blocks, -1)
+        span = padded_length(experiment.most_frames - 1) + 1 if experiment.states.switches else 0
         keys = source_keys(self.seed, self.replicate)
-        return walk_program(self.layout)(self.used, tracks, keys, jax.tree.map(np.float32, setting))
+        return walk_program(layout, span)(self.used, tracks, keys, Setting.of(experiment).for_device())
+
+
+def by_track(batch: jax.Array, count: int) -> np.ndarray:
+    """[block, …, track] as [track, …] on the host."""
+    array = np.moveaxis(np.asarray(batch)[: -(-count // batch.shape[-1])], -1, 1)
+    return array.reshape(-1, *array.shape[2:])[:count]

@@ -13,6 +13,8 @@ import jax
 from mcbench.errors import InputError, require_known
 
 Program = Callable[..., Any]
+Progress = Callable[[int, int], None]
+"""Called with the tracks done and the tracks in all, counted over every cell."""
 Arguments = ParamSpec("Arguments")
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -74,14 +76,19 @@ def thread_count(device: Any) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def map_in_order(run: Callable[[Task], Outcome], tasks: Iterable[Task], device: Any) -> Iterator[Outcome]:
+def map_in_order(
+    run: Callable[[Task], Outcome], tasks: Iterable[Task], device: Any, threads: int | None = None
+) -> Iterator[Outcome]:
     """Run tasks on the device's threads. Only a few are in flight, so memory does not grow with their number."""
 
     def run_on_device(task: Task) -> Outcome:
         with jax.default_device(device):
             return run(task)
 
-    threads = thread_count(device)
+    threads = threads or thread_count(device)
+    if threads == 1:
+        yield from map(run_on_device, tasks)
+        return
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[Outcome]] = deque()
     try:

@@ -14,7 +14,7 @@ _BATCH_ELEMENTS = {"cpu": 350_000, "gpu": 22_000_000}
 # Longer gaps stretch the search, and in the end overflow a chunk's product of pivots.
 _MOST_BLINKING = 0.6
 _LONGEST_DARK_RUN = 5
-_MOST_STEPS = 2_800
+_MOST_STEPS = 2_400
 
 EXACT = "exact"
 """The precision beyond those limits, and for a user's own tracks: float64, and searches to a tight tolerance."""

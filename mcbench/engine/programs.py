@@ -12,17 +12,18 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Int
 
-from mcbench.blocks import Block, Estimate, Status
+from mcbench.blocks import Block, Estimate, Status, Truth
 from mcbench.engine.devices import Program, compile_for, once
 from mcbench.engine.layout import EXACT, Layout
 from mcbench.engine.scores import Outcome
 from mcbench.likelihood.fused import count_steps
 from mcbench.registry import Method
 from mcbench.simulation.noise import Noise
-from mcbench.simulation.walk import Setting, Walk, observe, walk
+from mcbench.simulation.setting import Setting
+from mcbench.simulation.walk import Walk, observe, walk
 
 
-def _over_blocks(layout: Layout, stage: Callable[..., Any]) -> Program:
+def _over_blocks(layout: Layout, stage: Callable[..., Any], dtype: str | None = None) -> Program:
     """Compile `program(used, batch, *shared)`, which maps `stage(block, *shared)` over the first `used` blocks.
 
     A GPU takes the whole batch at once, and a CPU one block after another, each within its cache.
@@ -49,13 +50,15 @@ def _over_blocks(layout: Layout, stage: Callable[..., Any]) -> Program:
         blank = jax.tree.map(lambda part: jnp.zeros((layout.blocks, *part.shape), part.dtype), shapes)
         return lax.fori_loop(0, used, visit, blank)
 
-    return compile_for(layout.platform, layout.dtype, program)
+    return compile_for(layout.platform, dtype or layout.dtype, program)
 
 
 @once
-def walk_program(layout: Layout) -> Program:
+def walk_program(layout: Layout, span: int) -> Program:
+    """Draw tracks. `span` is the frames to simulate if states switch."""
+
     def draw(tracks: Array, keys: Array, setting: Setting) -> Walk:
-        return walk(Noise(keys, tracks), setting, layout.rows, layout.dims, layout.dtype)
+        return walk(Noise(keys, tracks), setting, layout.rows, span, layout.dtype)
 
     return _over_blocks(layout, draw)
 
@@ -96,10 +99,31 @@ def estimate_program(layout: Layout, method: Method) -> Program:
     return _over_blocks(layout, estimate)
 
 
+@once
+def data_program(layout: Layout) -> Program:
+    """Observe a walk as part of a data set: tracks whose number is not below `size` are emptied."""
+
+    def stage(
+        numbered: tuple[Walk, Array], step_length: Array, sigma: Array, size: Array
+    ) -> tuple[Block, Array, Truth]:
+        walk, numbers = numbered
+        block, truth = observe(walk, step_length, sigma)
+        kept = (numbers < size)[None]
+        emptied = Block(jnp.where(kept[None], block.steps, 0), jnp.where(kept, block.lags, 0), block.blur)
+        return emptied, jnp.broadcast_to(walk.states[: layout.rows], block.lags.shape), truth
+
+    return _over_blocks(layout, stage)
+
+
+@once
+def function_program(layout: Layout, function: Callable[..., Any]) -> Program:
+    """Any `function(block, *parameters)`. It may widen to float64 where it has to; its blocks keep their type."""
+    return _over_blocks(layout, function, "float64")
+
+
 def _load(method: Method, layout: Layout) -> Callable[..., Any]:
-    return (
-        partial(method.load(), tolerance=1e-9) if method.approximates and layout.precision == EXACT else method.load()
-    )
+    function = method.load().relative_deviation if method.is_limit else method.load().estimate
+    return partial(function, tolerance=1e-9) if method.approximates and layout.precision == EXACT else function
 
 
 def _status(method: Method, block: Block, found: Estimate) -> Int[Array, " track"]:

@@ -1,6 +1,6 @@
 """Between ragged `Tracks` on the host and padded batches on the device, in both directions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -8,33 +8,40 @@ import numpy as np
 
 from mcbench.blocks import Block, Estimate, Status, padded_length
 from mcbench.engine import programs
-from mcbench.engine.batches import Batch
-from mcbench.engine.devices import map_in_order
+from mcbench.engine.batches import Batch, by_track
+from mcbench.engine.datasets import DataSet, Part
+from mcbench.engine.devices import map_in_order, thread_count
 from mcbench.engine.layout import EXACT, Layout
+from mcbench.errors import InputError
 from mcbench.experiment import Experiment
+from mcbench.fitting import Undetermined
 from mcbench.registry import Method
-from mcbench.simulation.walk import Setting
 from mcbench.tracks import Tracks
 
 
 def simulate_tracks(experiment: Experiment, count: int, seed: int, device: Any) -> Tracks:
-    """The tracks that a sweep with this seed puts through its methods. Each starts at the origin."""
+    """The tracks that a sweep with this seed puts through its methods."""
     layout = Layout.holding(count, experiment.most_steps, experiment.dims, "float64", device.platform)
 
     def draw(first: int) -> list[np.ndarray]:
         batch = Batch(layout, seed, 0, first, min(layout.batch, count - first))
-        walk = batch.walk(Setting.of(experiment))
+        walk = batch.walk(experiment)
         block, _ = programs.observe_program(layout)(batch.used, walk, experiment.step_length, experiment.error)
-        arrays = block.steps, block.lags, walk.first_frame, walk.population
-        steps, lags, start, population = (_by_track(array, batch.size) for array in arrays)
-        seen = np.column_stack([start >= 0, lags > 0])
-        frames = np.column_stack([start, lags]).cumsum(axis=1)
-        positions = np.pad(steps, ((0, 0), (1, 0), (0, 0))).cumsum(axis=1)
-        return [seen.sum(axis=1), frames[seen].astype(np.int64), positions[seen], population]
+        arrays = block.steps, block.lags, walk.first_frame, walk.states, walk.start, walk.start_error
+        steps, lags, first_frame, states, start, error = (by_track(array, batch.size) for array in arrays)
+        seen = np.column_stack([first_frame >= 0, lags > 0])
+        frames = np.column_stack([first_frame, lags]).cumsum(axis=1)
+        start = experiment.step_length * start.astype(float) + experiment.error * error.astype(float)
+        positions = np.concatenate([start[:, None], steps], axis=1).cumsum(axis=1)
+        return [
+            seen.sum(axis=1),
+            frames[seen].astype(np.int64),
+            positions[seen],
+            np.broadcast_to(states, seen.shape)[seen],
+        ]
 
     parts = map_in_order(draw, range(0, count, layout.batch), device)
-    lengths, frames, positions, population = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    state = np.repeat(population, lengths)
+    lengths, frames, positions, state = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     truth = {"true_state": state, "true_diffusion": np.array(experiment.diffusions)[state]}
     return Tracks(lengths, frames, positions, experiment.interval, experiment.exposure, truth)
 
@@ -47,7 +54,7 @@ def estimate_tracks(tracks: Tracks, method: Method, device: Any) -> tuple[Estima
         layout, members = task
         block, unit = _pack(tracks, starts[members], tracks.lengths[members], layout)
         found, status = programs.estimate_program(layout, method)(layout.used(len(members)), block)
-        diffusion, variance, status = (_by_track(array, len(members)) for array in (*found, status))
+        diffusion, variance, status = (by_track(array, len(members)) for array in (*found, status))
         return members, diffusion * unit**2 / tracks.dt, variance * unit**2, status
 
     diffusion, variance = np.full((2, len(tracks)), np.nan)
@@ -56,6 +63,37 @@ def estimate_tracks(tracks: Tracks, method: Method, device: Any) -> tuple[Estima
         diffusion[members], variance[members], status[members] = found
     diffusion[status == Status.FAILED] = variance[status == Status.FAILED] = np.nan
     return Estimate(diffusion, variance), status
+
+
+class GivenTracks:
+    """Tracks as one data set in float64, with their root mean square step as the `unit` of length."""
+
+    def __init__(self, tracks: Tracks, device: Any) -> None:
+        if not np.isfinite(tracks.positions).all():
+            raise InputError("Some positions are not finite numbers. Leave those rows out.")
+        self.tracks, self._starts = tracks, tracks.starts
+        self._batches = list(_batches(tracks, 1, device.platform))
+        if not self._batches:
+            raise Undetermined("No track has a step.")
+        steps = np.delete(np.diff(tracks.positions, axis=0, prepend=0), self._starts[tracks.lengths > 0], axis=0)
+        self.unit = float(np.sqrt(np.mean(steps**2))) or 1.0
+        count, blur = len(self._batches), tracks.exposure / (6 * tracks.dt)
+        self.data = DataSet(self._load, count, count, tracks.dims, blur, device, thread_count(device))
+
+    def by_row(self, function: Callable[[Part], Any], missing: float) -> np.ndarray:
+        """A value for each step, put in the row of the position that it leaves. Other rows get `missing`."""
+        values = np.full(len(self.tracks.frame), missing)
+        found = self.data.map(lambda part: by_track(function(part), part.size))
+        for (layout, members), batch in zip(self._batches, found, strict=True):
+            real = np.arange(layout.rows) < self.tracks.lengths[members, None] - 1
+            values[(self._starts[members, None] + np.arange(layout.rows))[real]] = batch[real]
+        return values
+
+    def _load(self, index: int) -> Part:
+        layout, members = self._batches[index]
+        block, _ = _pack(self.tracks, self._starts[members], self.tracks.lengths[members], layout, self.unit)
+        with jax.enable_x64():
+            return Part(layout, len(members), jax.device_put(block))
 
 
 def _batches(tracks: Tracks, min_steps: int, platform: str) -> Iterator[tuple[Layout, np.ndarray]]:
@@ -72,13 +110,16 @@ def _batches(tracks: Tracks, min_steps: int, platform: str) -> Iterator[tuple[La
         start = stop
 
 
-def _pack(tracks: Tracks, starts: np.ndarray, lengths: np.ndarray, layout: Layout) -> tuple[Block, np.ndarray]:
-    """A batch of blocks, and the length unit of each track, which makes its steps of order one."""
+def _pack(
+    tracks: Tracks, starts: np.ndarray, lengths: np.ndarray, layout: Layout, unit: Any = None
+) -> tuple[Block, Any]:
+    """A batch of blocks, and its unit of length. By default each track gets its own, for steps of order one."""
     # Repeating a track's last row pads its steps and lags with zeros.
     rows = starts + np.minimum(np.arange(layout.rows + 1)[:, None], lengths - 1)
     steps = np.diff(tracks.positions[rows], axis=0).transpose(0, 2, 1)
-    unit = np.abs(steps).max(axis=(0, 1))
-    unit[unit == 0] = 1
+    if unit is None:
+        unit = np.abs(steps).max(axis=(0, 1))
+        unit[unit == 0] = 1
 
     def to_blocks(array: np.ndarray) -> np.ndarray:
         padded = np.zeros((*array.shape[:-1], layout.batch))
@@ -88,9 +129,3 @@ def _pack(tracks: Tracks, starts: np.ndarray, lengths: np.ndarray, layout: Layou
     blur = np.full(layout.blocks, tracks.exposure / (6 * tracks.dt))
     arrays: Any = to_blocks(steps / unit), to_blocks(np.diff(tracks.frame[rows], axis=0)), blur
     return Block(*arrays), unit
-
-
-def _by_track(batch: jax.Array, count: int) -> np.ndarray:
-    """[block, …, track] as [track, …] on the host."""
-    array = np.moveaxis(np.asarray(batch)[: -(-count // batch.shape[-1])], -1, 1)
-    return array.reshape(-1, *array.shape[2:])[:count]

@@ -20,12 +20,16 @@ RECORD = "run.json"
 _OUTPUT_SUFFIXES = (".csv", ".png", ".pdf", ".md")
 
 
-def new_record(spec: dict[str, Any], device: str) -> dict[str, Any]:
-    """What a run says about itself. Two runs are the same if their `spec` and mcbench version are."""
+def new_record(spec: dict[str, Any], device: str, inputs: dict[str, str] | None = None) -> dict[str, Any]:
+    """What a run says about itself. Two runs are the same if their `spec`, `inputs` and mcbench version are.
+
+    `inputs` has a digest of each file that the spec names.
+    """
     libraries = {name: version(name) for name in ("jax", "jaxlib", "numpy")}
     return {
         "format": FORMAT,
         "spec": json.loads(json.dumps(spec)),
+        "inputs": inputs or {},
         "seed": spec["seed"],
         "precision": spec["precision"],
         "device": device,
@@ -61,6 +65,8 @@ def check_free(folder: Path, record: dict[str, Any], overwrite: bool) -> None:
             raise InputError(f"{folder} holds a run of mcbench {held['versions']['mcbench']}. {remedy}")
         if changed := [key for key, value in record["spec"].items() if held["spec"].get(key) != value]:
             raise InputError(f"{folder} holds a different run (other {', '.join(changed)}). {remedy}")
+        if held.get("inputs") != record["inputs"]:
+            raise InputError(f"{folder} holds a run of a mask that has changed since. {remedy}")
     elif strange := next((path for path in folder.iterdir() if path.suffix in _OUTPUT_SUFFIXES), None):
         raise InputError(f"{folder} holds {strange.name}, which is not from this run. {remedy}")
 

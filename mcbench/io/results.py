@@ -16,12 +16,15 @@ if TYPE_CHECKING:
     import xarray
 
 TABLE = "results"
-METRICS = ("bias", "rsd", "rmse", "rmse_common", "failed", "zero_diffusion", "zero_sigma")
+
+# A method is not ranked if it labels under this share of the steps, or fails this much more often than another.
+LEAST_LABELLED = 0.5
+MOST_ABSTENTION = 0.05
 
 
 def table_value(value: Value | list[float]) -> float | str:
     """A parameter as it stands in a table: a value for each population becomes text."""
-    return format_value(tuple(value)) if isinstance(value, list | tuple) else value
+    return format_value(value) if isinstance(value, list | tuple) else value
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,10 @@ class Results:
     @property
     def metrics(self) -> list[str]:
         return [name for name in self.table.columns if f"{name}_mcse" in self.table.columns]
+
+    @property
+    def leading_metrics(self) -> list[str]:
+        return ["correctness"] if "known" in self.run["spec"] else ["bias", "rsd", "rmse"]
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -65,7 +72,10 @@ def load(folder: str | PathLike[str]) -> Results:
     record = read_record(Path(folder))
     if not {"sweep", "methods"} <= record["spec"].keys():
         raise InputError(f"{folder} does not hold a sweep.")
-    results = Results(read_table(Path(folder), TABLE), record)
+    table = read_table(Path(folder), TABLE)
+    results = Results(
+        table.assign(note=table["note"].astype(object).fillna("").astype(str)) if "note" in table else table, record
+    )
     if not _is_whole(results):
         raise InputError(
             f"{TABLE}.csv in {folder} is not as the sweep wrote it: it has lost, gained or reordered rows, "
@@ -76,7 +86,7 @@ def load(folder: str | PathLike[str]) -> Results:
 
 def _is_whole(results: Results) -> bool:
     table, keys = results.table, {**results.axes, "method": results.methods}
-    numbers = [metric + end for metric in METRICS for end in ("", "_mcse")]
+    numbers = [metric + end for metric in (*results.leading_metrics, *results.metrics) for end in ("", "_mcse")]
     if len(table) != math.prod(results.shape) or not {*keys, *numbers} <= set(table.columns):
         return False
     expected = pd.MultiIndex.from_product(list(keys.values()), names=list(keys)).to_frame(index=False)

@@ -1,15 +1,16 @@
 """Loops, sums and a logarithm in the forms that XLA compiles into one vectorised pass over the tracks."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Float
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float, Int
 
 from mcbench.blocks import CHUNK, Block
 
@@ -69,9 +70,42 @@ def sum_axes(values: Float[Array, "row dim track"]) -> Float[Array, "row track"]
     return sum((values[:, axis] for axis in range(1, values.shape[1])), values[:, 0])
 
 
-def running_sum(values: Array) -> Array:
-    """Cumulative sum over the leading axis, by doubling shifts. `jnp.cumsum` does not vectorise across tracks."""
+def running_sum(values: Array, dtype: DTypeLike | None = None) -> Array:
+    """Cumulative sum over the leading axis. `jnp.cumsum` does not vectorise across tracks."""
+    if len(values) > 4 * CHUNK:
+        zero = jnp.zeros_like(values[0], dtype)
+        return lax.scan(lambda total, row: (total + row,) * 2, zero, lax.optimization_barrier(values))[1]
+    values = values.astype(dtype or values.dtype)
     for power in range((len(values) - 1).bit_length()):
         padding = [(2**power, -(2**power), 0)] + [(0, 0, 0)] * (values.ndim - 1)
         values = lax.optimization_barrier(values + lax.pad(values, jnp.zeros((), values.dtype), padding))
     return values
+
+
+def pick(values: Sequence[Any], index: Int[Array, "*shape"]) -> Array:
+    """`values[index]` for a handful of values, by comparisons, which vectorise where a gather does not."""
+    chosen = jnp.broadcast_to(values[0], index.shape)
+    for position in range(1, len(values)):
+        chosen = jnp.where(index == position, values[position], chosen)
+    return chosen
+
+
+def count_above(values: Float[Array, "*shape"], thresholds: Iterable[Any]) -> Int[Array, "*shape"]:
+    """How many of the thresholds each value exceeds."""
+    return sum((values > threshold for threshold in thresholds), jnp.zeros(values.shape, jnp.int32))
+
+
+def best_state(values: Float[Array, "row state track"]) -> Int[Array, "row track"]:
+    """The first state with the highest value."""
+    highest, best = values[:, 0], jnp.zeros(values[:, 0].shape, jnp.int32)
+    for state in range(1, values.shape[1]):
+        highest, best = jnp.maximum(highest, values[:, state]), jnp.where(values[:, state] > highest, state, best)
+    return best
+
+
+def count_codes(codes: Int[Array, "row track"], kinds: int) -> Int[Array, "kind track"]:
+    """How often each of the codes from 0 occurs in each track."""
+    chunks = codes.reshape(-1, min(len(codes), CHUNK), 1, codes.shape[1])
+    wanted = jnp.arange(kinds, dtype=codes.dtype)[None, :, None]
+    matches = [(chunks[:, row] == wanted).astype(jnp.int8) for row in range(chunks.shape[1])]
+    return lax.optimization_barrier(sum(matches[1:], matches[0]).astype(jnp.float32)).sum(axis=0).astype(jnp.int32)

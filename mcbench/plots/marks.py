@@ -1,15 +1,19 @@
 """A heatmap and a curve of one metric, each with its Monte Carlo error."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colorbar import Colorbar
 from matplotlib.colorizer import Colorizer, ColorizingArtist
 from matplotlib.colors import LogNorm, Normalize, SymLogNorm
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from mcbench.plots.style import label
+
+BANDS = "Bands and bars are ± 2 Monte Carlo errors."
 
 _MOST_TICKS = 8
 
@@ -17,13 +21,14 @@ _MOST_TICKS = 8
 class Scale:
     """How an axis's values are laid out: on a log or linear scale if they suit one, else side by side in order."""
 
-    def __init__(self, name: str, values: Sequence[Any]) -> None:
+    def __init__(self, name: str, values: Sequence[Any], linear: bool = False) -> None:
         self.name, self.values = name, list(values)
         numeric = not any(isinstance(value, str) for value in values)
         self.order = np.argsort(self.values) if numeric else np.arange(len(values))
         ordered = np.array(self.values)[self.order]
-        self.is_log = numeric and ordered[0] > 0 and _unevenness(np.log(ordered)) < min(_unevenness(ordered) / 2, 5)
-        self.is_listed = not numeric or (not self.is_log and _unevenness(ordered) > 12)
+        free = numeric and not linear
+        self.is_log = free and ordered[0] > 0 and _unevenness(np.log(ordered)) < min(_unevenness(ordered) / 2, 5)
+        self.is_listed = not numeric or (free and not self.is_log and _unevenness(ordered) > 12)
         self.points = np.arange(len(values)) if self.is_listed else ordered
 
     @property
@@ -39,13 +44,16 @@ class Scale:
         axis = axes.xaxis if side == "x" else axes.yaxis
         if self.is_log:
             plain_log_ticks(axis, self.points[-1] / self.points[0])
+        elif all(isinstance(value, int) for value in self.values):
+            axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
         if self.is_listed or len(self.values) <= 6:
             every = -(-len(self.values) // _MOST_TICKS)
             axis.set_ticks(self.points[::every], [text(self.values[index]) for index in self.order[::every]])
 
 
 def text(value: float | str) -> str:
-    return value if isinstance(value, str) else f"{value:.4g}"
+    """A value for a label. Of a path only the name shows, and never as mathematics."""
+    return Path(value).name.replace("$", r"\$") if isinstance(value, str) else f"{value:.4g}"
 
 
 def plain_log_ticks(axis: Any, span: float) -> None:
@@ -75,7 +83,7 @@ def heatmap(axes: Axes, x: Scale, y: Scale, values: np.ndarray, errors: np.ndarr
     return f"Monte Carlo error {known.min():.1g} to {known.max():.1g}" if known.size else "no value"
 
 
-def colour_bar(axes: Sequence[Axes], colours: Colorizer, title: str, **options: Any) -> None:
+def colour_bar(axes: Sequence[Axes], colours: Colorizer, title: str, **options: Any) -> Colorbar:
     bar = axes[0].figure.colorbar(ColorizingArtist(colours), ax=list(axes), label=title, aspect=22, pad=0.02, **options)
     low, high = bar.ax.get_ylim()
     if isinstance(colours.norm, LogNorm):
@@ -83,12 +91,13 @@ def colour_bar(axes: Sequence[Axes], colours: Colorizer, title: str, **options: 
     elif isinstance(colours.norm, SymLogNorm):
         bar.ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         bar.set_ticks([tick for tick in bar.get_ticks() if tick == 0 or 0.1 <= abs(tick) <= high])
+    return bar
 
 
 def curve(axes: Axes, x: Scale, values: np.ndarray, errors: np.ndarray, **style: Any) -> None:
     """Draw a line in a band of two Monte Carlo errors."""
     values, errors = values[x.order], errors[x.order]
-    (line,) = axes.plot(x.points, values, marker="o" if len(values) <= 40 else "", markersize=2.5, **style)
+    (line,) = axes.plot(x.points, values, markersize=2.5, **{"marker": "o" if len(values) <= 40 else ""} | style)
     axes.fill_between(x.points, values - 2 * errors, values + 2 * errors, color=line.get_color(), alpha=0.25, lw=0)
     x.apply(axes, "x")
 

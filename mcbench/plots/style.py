@@ -1,6 +1,7 @@
 """The look that all figures share, and how they are saved."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,8 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from mcbench.io.files import replacing
-from mcbench.parameters import AXES
+from mcbench.parameters import AXES, OPTIONS
+from mcbench.registry import METHODS
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -16,11 +18,17 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 LABELS = {
     "x": "$x = \\sigma^2/(D\\,\\Delta t)$",
     "blinking": "blinking (share of dark frames)",
+    "segment": "segment (positions)",
+    "lags": "MSD points fitted",
+    "share": "share labelled fast",
+    "min_duration": "least duration of a state (steps)",
+    "ratio": "fast D / slow D",
+    "correctness": "correctness (share of labels right)",
     "bias": "bias / true D",
     "rsd": "standard deviation / true D",
     "rmse": "rms error / true D",
     "rmse_common": "rms error / true D, common tracks",
-    "failed": "share of tracks not fitted",
+    "failed": "share with no answer",
     "zero_diffusion": "share with D ≤ 0",
     "zero_sigma": "share with σ² ≤ 0",
 }
@@ -47,15 +55,27 @@ def panels(rows: int, columns: int, width: float = 3.3, height: float = 2.7, **o
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
+def house_style() -> AbstractContextManager[None]:
+    """Make and save figures inside this."""
+    return matplotlib.rc_context(_SETTINGS)
+
+
+def method_style(name: str, along: str = "") -> dict[str, Any]:
+    """Each method keeps its colour in every figure. A limit is black, and a method that ignores the axis is dashed."""
+    method = METHODS[name]
+    family = [other for other in METHODS.values() if other.is_classifier == method.is_classifier]
+    style = {"label": name, "color": "black" if method.is_limit else COLOURS[family.index(method) % len(COLOURS)]}
+    return style | ({"linestyle": "--", "marker": ""} if along in OPTIONS and along not in method.options else {})
+
+
 def save_figures(figures: Iterable[tuple[str, Figure]], folder: Path) -> list[Path]:
-    """Save each named figure as PNG and PDF. Pass a generator, so that figures are made in the house style."""
+    """Save each named figure as PNG and PDF."""
     paths = []
-    with matplotlib.rc_context(_SETTINGS):
-        for name, figure in figures:
-            # Without a date, the same results give the same bytes.
-            for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
-                paths.append(folder / f"{name}.{kind}")
-                with replacing(paths[-1]) as scratch:
-                    figure.savefig(scratch, dpi=200, metadata=metadata)
-                figure.set_layout_engine("none")
+    for name, figure in figures:
+        # Without a date, the same results give the same bytes.
+        for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+            paths.append(folder / f"{name}.{kind}")
+            with replacing(paths[-1]) as scratch:
+                figure.savefig(scratch, dpi=200, metadata=metadata)
+            figure.set_layout_engine("none")
     return paths

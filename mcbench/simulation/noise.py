@@ -6,11 +6,13 @@ It depends on nothing else: not on a cell's values, the track's length, the bloc
 
 import math
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.typing import ArrayLike
 from jaxtyping import Array, Float32, UInt32
 
 _ROTATIONS = (13, 15, 26, 6), (17, 29, 16, 24)
@@ -23,12 +25,17 @@ class Source(IntEnum):
     ERROR = 1
     BLUR = 2
     DARK = 3
-    POPULATION = 4
+    START = 4  # the first state
     SIGMA = 5
     LENGTH = 6
     LIFE = 7
+    SWITCH = 8
+    PLACE = 9
+    MISLINK = 10
+    OFFSET = 11
 
 
+@lru_cache(256)
 def source_keys(seed: int, replicate: int) -> UInt32[np.ndarray, "source 2"]:
     sequences = (np.random.SeedSequence(seed, spawn_key=(replicate, source)) for source in Source)
     return np.stack([sequence.generate_state(2) for sequence in sequences])
@@ -51,6 +58,11 @@ class Noise(NamedTuple):
         for_radius, for_angle = threefry(self.keys[source], self.tracks[None, None], places)
         radius = jnp.sqrt(-2 * jnp.log(_fraction(for_radius, 31)))
         return lax.optimization_barrier(radius * _sine(math.pi * (_fraction(for_angle, 23) - 0.5)))
+
+    def normal_if(self, needed: ArrayLike, source: Source, rows: int, dims: int) -> Float32[Array, "row dim track"]:
+        """Zeros, which cost nothing to draw, unless the numbers are needed."""
+        blank = jnp.zeros((rows, dims, len(self.tracks)), jnp.float32)
+        return lax.cond(needed, lambda: self.normal(source, rows, dims), lambda: blank)
 
 
 def threefry(key: UInt32[Array, "2"], left: Array, right: Array) -> tuple[Array, Array]:

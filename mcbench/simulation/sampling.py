@@ -20,7 +20,6 @@ class Sampling(NamedTuple):
     dark_share: float  # chance that the first frame is dark
     darkens: float  # chance that a dark run follows a seen frame
     run_scale: float  # 1 / ln(chance that a dark run goes on)
-    life_scale: float  # 1 / ln(chance to survive a frame)
     longest_lag: float
     shortest: float  # in frames or steps
     lengths: float  # how many different lengths there are
@@ -35,7 +34,6 @@ class Sampling(NamedTuple):
             dark_share=blinking if experiment.frames else 0.0,
             darkens=blinking / ((1 - blinking) * run),
             run_scale=1 / math.log1p(-1 / run) if run > 1 else 0.0,
-            life_scale=max(1 / math.log1p(-experiment.bleaching), -_UNLIMITED) if experiment.bleaching else -_UNLIMITED,
             longest_lag=_UNLIMITED if experiment.max_gap is None else experiment.max_gap + 1.0,
             shortest=float(shortest),
             lengths=longest - shortest + 1.0,
@@ -44,9 +42,9 @@ class Sampling(NamedTuple):
 
 
 def sample_frames(
-    sampling: Sampling, noise: Noise, rows: int
+    sampling: Sampling, noise: Noise, rows: int, life: Float32[Array, " track"]
 ) -> tuple[Float32[Array, " track"], Float32[Array, "step track"]]:
-    """Each track's first seen frame (-1 if none) and its lags.
+    """Each track's first seen frame (-1 if none) and its lags, for molecules that last `life` frames.
 
     Dark runs are drawn whole, by inverting their distribution. Steps then come out side by side
     with no holes to close, and a run only grows as `blinking` does, which keeps maps smooth.
@@ -56,11 +54,10 @@ def sample_frames(
         return jnp.where(uniforms < chance, 1 + jnp.floor(jnp.log(uniforms / chance) * sampling.run_scale), 0)
 
     for_runs = noise.uniform(Source.DARK, rows + 1)
-    for_length, for_life = (noise.uniform(source)[0] for source in (Source.LENGTH, Source.LIFE))
+    for_length = noise.uniform(Source.LENGTH)[0]
     first, lags = dark_run(for_runs[0], sampling.dark_share), 1 + dark_run(for_runs[1:], sampling.darkens)
     first, lags = lax.optimization_barrier((first, lags))
     length = sampling.shortest + jnp.minimum(jnp.floor(for_length * sampling.lengths), sampling.lengths - 1)
-    life = 1 + jnp.floor(jnp.log(for_life) * sampling.life_scale)
     frames = jnp.minimum(life, jnp.where(sampling.counts_frames, length, _UNLIMITED))
     # A gap too long to bridge ends the track: nothing after it arrives in time.
     arrivals = first[None] + running_sum(jnp.where(lags > sampling.longest_lag, _UNLIMITED, lags))

@@ -1,7 +1,6 @@
-"""Brownian motion with blur and localisation error, at the frames that were seen."""
+"""Tracks as a camera and a tracker deliver them: true motion, localisation error and mislinks."""
 
-import itertools
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
@@ -9,71 +8,55 @@ from jax.typing import ArrayLike, DTypeLike
 from jaxtyping import Array, Float, Float32, Int
 
 from mcbench.blocks import Block, Truth
-from mcbench.experiment import Experiment
+from mcbench.likelihood.fused import pick, sum_rows
+from mcbench.simulation.motion import Motion, steady_motion, switching_motion
 from mcbench.simulation.noise import Noise, Source
-from mcbench.simulation.sampling import Sampling, sample_frames
-
-
-class Setting(NamedTuple):
-    """Everything about an experiment but the sizes of D and σ. Cells that share it share their walks."""
-
-    sampling: Sampling
-    diffusions: tuple[float, ...]  # over the fastest
-    thresholds: tuple[float, ...]  # cumulative shares of the populations, without the last
-    sigma_spread: float
-    blur: float
-
-    @classmethod
-    def of(cls, experiment: Experiment) -> Self:
-        fastest, shares = experiment.diffusions[0] or 1, experiment.fractions
-        return cls(
-            Sampling.of(experiment),
-            tuple(diffusion / fastest for diffusion in experiment.diffusions),
-            tuple(total / sum(shares) for total in itertools.accumulate(shares[:-1])),
-            experiment.sigma_spread,
-            experiment.blur,
-        )
+from mcbench.simulation.setting import Setting
 
 
 class Walk(NamedTuple):
-    """A block of tracks with D·dt = 1 for the fastest and a median σ of 1, motion and error kept apart."""
+    """A block of tracks with D·dt = 1 for the fastest state and a largest σ of 1, motion and error kept apart."""
 
     motion: Float[Array, "step dim track"]
     error: Float[Array, "step dim track"]
     lags: Float[Array, "step track"]
     blur: Float[Array, ""]
     truth: Truth
-    population: Int[Array, " track"]
+    states: Int[Array, "#position track"]
     first_frame: Float32[Array, " track"]  # -1 if the molecule was never seen
+    start: Float32[Array, "dim track"]
+    start_error: Float32[Array, "dim track"]
 
 
-def walk(noise: Noise, setting: Setting, rows: int, dims: int, dtype: DTypeLike) -> Walk:
-    """Draw a block of tracks. Every draw and choice is made in float32, so both precisions see the same tracks."""
+def walk(noise: Noise, setting: Setting, rows: int, span: int, dtype: DTypeLike) -> Walk:
+    """Draw a block of tracks, in float32 whatever `dtype` is, so that both precisions see the same ones."""
+    dims = len(setting.field)
+    origin = jnp.stack(setting.field)[:, None] * noise.uniform(Source.PLACE, dims)
+    if setting.switching is None:
+        motion = steady_motion(noise, setting, rows, origin)
+    else:
+        motion = switching_motion(noise, setting, rows, origin, span)
+    motion = lax.cond(setting.mislinks > 0, lambda: _mislinked(motion, noise, setting), lambda: motion)
 
-    def draw(source: Source) -> Array:
-        return noise.normal(source, rows + 1, dims).astype(dtype)
+    sigmas = pick(setting.sigmas, motion.states) * jnp.exp(setting.sigma_spread * noise.normal(Source.SIGMA)[0])
+    errors = sigmas[:, None] * noise.normal(Source.ERROR, rows + 1, dims)
+    seen = motion.lags > 0
 
-    first, lags = sample_frames(setting.sampling, noise, rows)
-    for_population = noise.uniform(Source.POPULATION)[0]
-    population = sum((for_population > share for share in setting.thresholds), jnp.zeros(first.shape, jnp.int32))
-    diffusion = jnp.stack(setting.diffusions)[population].astype(dtype)
-    sigma = jnp.exp(setting.sigma_spread * noise.normal(Source.SIGMA)[0, 0]).astype(dtype)
-    lags, blur = lags.astype(dtype), jnp.asarray(setting.blur, dtype)
+    def mean_over_steps(values: Array) -> Array:
+        if len(values) == 1:
+            return values[0].astype(dtype)
+        return (sum_rows(values[:-1] * motion.lags) / jnp.maximum(sum_rows(motion.lags), 1)).astype(dtype)
 
-    # Blur leaves a step the variance lag - 2R and gives neighbours the covariance R, both in units
-    # of 2 D dt. A number shared by the two steps around each position does exactly that.
-    free, error = draw(Source.MOTION), draw(Source.ERROR)
-    shared = lax.cond(blur > 0, lambda: draw(Source.BLUR), lambda: jnp.zeros_like(free))
-    motion = jnp.sqrt(jnp.maximum(lags - 4 * blur, 0))[:, None] * free[1:] + jnp.sqrt(blur) * (shared[1:] + shared[:-1])
-    seen = lags[:, None] > 0
     return Walk(
-        jnp.where(seen, jnp.sqrt(2 * diffusion)[None, None] * motion, 0),
-        jnp.where(seen, sigma[None, None] * (error[1:] - error[:-1]), 0),
-        lags,
-        blur,
-        Truth(diffusion, sigma**2),
-        population,
-        first,
+        jnp.where(seen[:, None], motion.steps, 0).astype(dtype),
+        jnp.where(seen[:, None], errors[1:] - errors[:-1], 0).astype(dtype),
+        motion.lags.astype(dtype),
+        jnp.asarray(setting.blur, dtype),
+        Truth(mean_over_steps(pick(setting.diffusions, motion.states)), mean_over_steps(sigmas**2)),
+        motion.states.astype(jnp.int8),
+        motion.first_frame,
+        motion.start,
+        errors[0],
     )
 
 
@@ -82,3 +65,11 @@ def observe(walk: Walk, step_length: ArrayLike, sigma: ArrayLike) -> tuple[Block
     steps = lax.optimization_barrier(step_length * walk.motion + sigma * walk.error)
     truth = Truth(step_length**2 * walk.truth.diffusion, sigma**2 * walk.truth.variance)
     return Block(steps, walk.lags, walk.blur), truth
+
+
+def _mislinked(motion: Motion, noise: Noise, setting: Setting) -> Motion:
+    """Move single spots aside. The track goes on from the true molecule."""
+    rows, dims, _ = motion.steps.shape
+    wrong = noise.uniform(Source.MISLINK, rows + 1) < setting.mislinks
+    offsets = jnp.where(wrong[:, None], setting.mislink_distance * noise.normal(Source.OFFSET, rows + 1, dims), 0)
+    return motion._replace(start=motion.start + offsets[0], steps=motion.steps + jnp.diff(offsets, axis=0))

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from mcbench.engine.grid import Progress
+from mcbench.engine.devices import Progress
 from mcbench.papers.claims import claims_table
 from mcbench.papers.shuang import claims, runs
 from mcbench.papers.shuang.figures import draw

@@ -11,7 +11,7 @@ from scipy import stats
 from mcbench.analysis.estimate import estimate
 from mcbench.analysis.simulate import simulate
 from mcbench.analysis.sweep import sweep
-from mcbench.engine.grid import Progress
+from mcbench.engine.devices import Progress
 from mcbench.experiment import Experiment
 
 NOISE_FREE = {

@@ -1,9 +1,9 @@
-"""Runs a spec: every method on every cell, in tasks that share their random numbers."""
+"""Runs a spec of estimators: every method on every cell, in tasks that share their random numbers."""
 
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,14 +12,11 @@ from jaxtyping import Float64
 
 from mcbench.engine import programs
 from mcbench.engine.batches import Batch
-from mcbench.engine.devices import map_in_order, thread_count
+from mcbench.engine.devices import Progress, map_in_order, thread_count
 from mcbench.engine.layout import Layout
 from mcbench.engine.scores import Sums, metrics, sums_program
-from mcbench.simulation.walk import Setting
+from mcbench.simulation.setting import Setting
 from mcbench.spec import Spec
-
-Progress = Callable[[int, int], None]
-"""Called with the tracks done and the tracks in all, counted over every cell."""
 
 _CELLS_PER_TASK = 64
 
@@ -28,10 +25,10 @@ class Task(NamedTuple):
     """One batch of tracks, to be put through some cells."""
 
     batch: Batch
-    cells: list[tuple[Setting, int]]  # each cell's setting and index, equal settings together
+    cells: list[tuple[int, int]]  # the number of each cell's walk, and its index
 
 
-def run_grid(spec: Spec, device: Any, progress: Progress | None = None) -> dict[str, np.ndarray]:
+def run_estimators(spec: Spec, device: Any, progress: Progress | None = None) -> dict[str, np.ndarray]:
     """Each metric as an array [cell, method]."""
     totals = np.zeros((len(spec.cells), len(spec.methods), len(Sums._fields)))
     done, total = 0, spec.replicates * sum(cell.tracks for cell in spec.cells)
@@ -48,12 +45,12 @@ def run_grid(spec: Spec, device: Any, progress: Progress | None = None) -> dict[
 
 def plan_tasks(spec: Spec, device: Any) -> Iterator[Task]:
     """Tasks in an order that gives each cell its blocks in sequence."""
-    groups = defaultdict(list)
-    for index, (experiment, tracks) in enumerate(spec.cells):
+    groups: dict[tuple[Layout, int], dict[Setting, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for index, (experiment, tracks, _) in enumerate(spec.cells):
         layout = Layout.of(experiment, tracks, spec.precision, device.platform)
-        groups[layout, tracks].append((Setting.of(experiment), index))
-    for (layout, tracks), cells in groups.items():
-        cells.sort()
+        groups[layout, tracks][Setting.of(experiment)].append(index)
+    for (layout, tracks), settings in groups.items():
+        cells = [(number, index) for number, indices in enumerate(settings.values()) for index in indices]
         starts = range(0, tracks, layout.batch)
         # Each task draws its own tracks, so cells are split only as far as it takes to occupy every thread.
         wanted = math.ceil(2 * thread_count(device) / (spec.replicates * len(starts)))
@@ -68,10 +65,11 @@ def run_task(spec: Spec, task: Task) -> tuple[Task, Float64[np.ndarray, "cell me
     batch, layout = task.batch, task.batch.layout
     trials = [programs.trial_program(layout, method) for method in spec.methods]
     results = []
-    for setting, cells in itertools.groupby(task.cells, key=lambda cell: cell[0]):
-        walk = batch.walk(setting)
-        for _, index in cells:
-            sigma = np.array(math.sqrt(spec.cells[index].experiment.reduced_error), layout.dtype)
+    for _, cells in itertools.groupby(task.cells, key=lambda cell: cell[0]):
+        experiments = [spec.cells[index].experiment for _, index in cells]
+        walk = batch.walk(experiments[0])
+        for experiment in experiments:
+            sigma = np.array(math.sqrt(experiment.reduced_error), layout.dtype)
             outcomes = tuple(trial(batch.used, walk, sigma) for trial in trials)
             results.append(np.asarray(sums_program(layout.platform)(outcomes, np.int32(batch.size))))
     return task, np.stack(results)[..., : batch.used]

@@ -1,0 +1,159 @@
+"""`correctness`: how often each classifier's label is right at one setting, and which to use."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcbench.analysis.sweep import sweep
+from mcbench.engine.devices import Progress
+from mcbench.errors import InputError
+from mcbench.experiment import Experiment
+from mcbench.io.results import LEAST_LABELLED, MOST_ABSTENTION, Results
+from mcbench.registry import CLASSIFIERS, find_methods
+from mcbench.spec import Spec
+
+_SEGMENTS = (3, 4, 5, 7, 9, 11, 15, 21, 31, 51, 81)
+_LIFETIME_FRAMES = (2, 6, 20, 60)
+
+
+@dataclass(frozen=True, eq=False)
+class Correctness:
+    """A row of metrics for each method and segment, with the ones to use and the reason.
+
+    Over a range of lifetimes, `table` has those rows for each `lifetime` (the shorter one, in s),
+    and the recommendation is the choice that falls least behind the best anywhere in the range.
+    """
+
+    table: pd.DataFrame
+    recommended: str | None
+    segment: int | None
+    reason: str
+    run: dict[str, Any]  # as in a sweep's run.json
+
+
+def correctness(
+    experiment: Experiment,
+    method: str | list[str] | None = None,
+    segment: int | str | Iterable[int] | None = None,
+    *,
+    tracks: int = 1000,
+    replicates: int | None = None,
+    known: bool = False,
+    any_lifetime: bool = False,
+    lags: int | None = None,
+    min_duration: int | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    progress: Progress | None = None,
+) -> Correctness:
+    """Simulate data sets of `tracks` tracks, and recommend the classifier that is right most often.
+
+    With `any_lifetime`, the experiment's `fraction` is the share of time in each state, and the
+    lifetimes run over a range.
+    """
+    methods = list(CLASSIFIERS.values() if method is None else find_methods(method, CLASSIFIERS))
+    axes: dict[str, Any] = {"rates": _rates(experiment)} if any_lifetime else {}
+    if any_lifetime:
+        experiment = replace(experiment, fraction=None, rates=axes["rates"][-1])
+    if any("segment" in each.options for each in methods):
+        given = (
+            segment.split(",") if isinstance(segment, str) else segment if isinstance(segment, Iterable) else [segment]
+        )
+        axes["segment"] = _usual_segments(experiment) if segment is None else given
+    settings: dict[str, Any] = {"tracks": tracks, "replicates": replicates, "known": known, "seed": seed}
+    settings |= {"methods": [each.name for each in methods], "lags": lags, "min_duration": min_duration}
+
+    def score() -> Results:
+        return sweep(Spec(experiment=experiment, sweep=axes, **settings), device=device, progress=progress)
+
+    results = score()
+    table = ranked = _rows(results, experiment)
+    sparse = table["segment"][table["labelled"] < LEAST_LABELLED].dropna()
+    if kept := len(sparse) and [size for size in results.axes["segment"] if size < sparse.min()]:
+        # Otherwise all would be ranked on the few steps that the longest windows reach.
+        axes["segment"] = kept
+        ranked = _rows(score(), experiment)
+    return Correctness(table, *_recommend(ranked, known), results.run)
+
+
+def _usual_segments(experiment: Experiment) -> list[int]:
+    """Up to half a typical track, and to a few lifetimes."""
+    length = experiment.most_steps + 1
+    positions = (length + (experiment.shortest or length)) / 2 * (1 - experiment.blinking if experiment.frames else 1)
+    positions = min(positions, 1 / max(np.mean(experiment.by_state("bleaching")), 1e-9))
+    rates = experiment.states.rates
+    stay = math.inf if rates is None else -1 / (rates.diagonal().max() * experiment.interval)
+    return [size for size in _SEGMENTS if size <= max(3, min(positions / 2, 7 + 3 * stay))]
+
+
+def _rates(experiment: Experiment) -> list[Any]:
+    """Chains with the given shares, whose shortest lifetime is each of `_LIFETIME_FRAMES`."""
+    if experiment.fraction is None or experiment.dt is None or not min(experiment.states.start) > 0:
+        raise InputError("A range of lifetimes needs dt, and a share above 0 for each state.")
+    shares = np.array(experiment.states.start)
+    jumps = shares * (1 - np.eye(len(shares))) / (1 - shares.min())
+    return [(jumps / (frames * experiment.dt)).tolist() for frames in _LIFETIME_FRAMES]
+
+
+def _rows(results: Results, experiment: Experiment) -> pd.DataFrame:
+    """A method without windows gets one row, with no segment."""
+    full = results.table
+    windowed = full["method"].map(lambda name: "segment" in CLASSIFIERS[name].options)
+    table = full.loc[:, "method":].copy()
+    table.insert(1, "segment", full.get("segment", pd.Series(0, full.index)).where(windowed).astype("Int64"))
+    if "rates" in results.axes:
+        lifetimes = (float(f"{frames * experiment.interval:.12g}") for frames in _LIFETIME_FRAMES)
+        table.insert(0, "lifetime", full["rates"].map(dict(zip(results.axes["rates"], lifetimes, strict=True))))
+    return table.drop_duplicates([key for key in ("lifetime", "method", "segment") if key in table], ignore_index=True)
+
+
+def _recommend(table: pd.DataFrame, known: bool) -> tuple[str | None, int | None, str]:
+    notes = " ".join(dict.fromkeys(table["note"][table["correctness"].isna()]))
+    rows = table[table["correctness"].notna() & ~table["method"].map(lambda name: CLASSIFIERS[name].is_limit)]
+    if rows.empty:
+        return None, None, notes
+    rows = rows[rows["labelled"] >= min(LEAST_LABELLED, rows["labelled"].max())]
+    case = rows["lifetime"] if "lifetime" in rows else pd.Series(0, rows.index)
+    rows = rows[rows["failed"] <= rows["failed"].groupby(case).transform("min") + MOST_ABSTENTION]
+    behind = rows["correctness_common"].groupby(case).transform("max") - rows["correctness_common"]
+    choices = rows.assign(behind=behind.fillna(0)).groupby(["method", "segment"], dropna=False)
+    best = min((group for _, group in choices), key=lambda group: (-len(group), group["behind"].max()))
+    if not (best["correctness"] - best["baseline"] > np.maximum(2 * best["correctness_mcse"], 0.005)).any():
+        return (
+            None,
+            None,
+            f"No method beats always answering the commoner state ({best['baseline'].max():.1%}). {notes}",
+        )
+    first = best.iloc[0]
+    segment = None if pd.isna(first["segment"]) else int(first["segment"])
+    reason = " ".join(filter(None, [*_explain(best, rows[rows["method"] != first["method"]], known), notes]))
+    return first["method"], segment, reason
+
+
+def _explain(best: pd.DataFrame, others: pd.DataFrame, known: bool) -> list[str]:
+    first, last = best.iloc[0], best.iloc[-1]
+    parts = [f"{first['method']} {CLASSIFIERS[first['method']].summary}."]
+    if "lifetime" in best:
+        parts.append(
+            f"It is right {first['correctness']:.1%} of the time if the shortest lifetime is {first['lifetime']:g} s, "
+            f"and {last['correctness']:.1%} if it is {last['lifetime']:g} s. No other choice stays closer to the best."
+        )
+    else:
+        parts.append(
+            f"It is right on {first['correctness']:.1%} of the steps it labels ({first['labelled']:.0%} of all)."
+        )
+        for second in others.nlargest(1, "correctness_common").itertuples():
+            lead = first["correctness_common"] - second.correctness_common
+            clear = lead > 2 * math.hypot(first["correctness_common_mcse"], second.correctness_common_mcse)
+            within = "" if clear else ", which is within the Monte Carlo error"
+            parts.append(f"On the same steps it leads {second.method} by {100 * lead:.1f} points{within}.")
+        if first["correctness_sd"] > 0:
+            parts.append(f"Between data sets of this size that varies by {100 * first['correctness_sd']:.1f} points.")
+    parts.append(f"Always answering the commoner state is right {last['baseline']:.1%} of the time.")
+    if best["failed"].max() > 0:
+        parts.append(f"It had no answer for {best['failed'].max():.0%} of the data sets. {best['note'].max()}")
+    return [*parts, "The methods were given the true parameters." if known else ""]

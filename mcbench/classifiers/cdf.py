@@ -1,0 +1,97 @@
+"""The fit of several populations to the distribution of squared displacements (Bosch et al. 2014, eqs. 3-6)."""
+
+import math
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Int
+from scipy import optimize, special
+
+from mcbench.blocks import Block
+from mcbench.fitting import Data, Model, Undetermined
+from mcbench.likelihood import histogram
+from mcbench.likelihood.fused import sum_axes
+
+_POINTS = 200
+_FEWEST_DISPLACEMENTS = 50
+
+
+class Curve(NamedTuple):
+    """The fit at one lag."""
+
+    squares: np.ndarray  # evenly spread quantiles of the squared displacement
+    observed: np.ndarray  # the CDF there
+    fitted: np.ndarray
+    scales: np.ndarray  # each population's mean squared displacement, largest first
+    shares: np.ndarray
+
+
+class CdfFit(NamedTuple):
+    model: Model
+    curves: tuple[Curve, Curve]  # at lags of one and two frames
+
+
+def state_model(data: Data, states: int) -> Model:
+    """The true parameters if they are known, and otherwise those of the CDF fit."""
+    return data.known or data.shared(fit, states).model
+
+
+def fit(data: Data, states: int) -> CdfFit:
+    """Fit lags of one and two frames apart. A scale's growth between them gives D, and its remainder σ²."""
+    counts = data.shared(_count_displacements)
+    if min(lag.sum() for lag in counts) < _FEWEST_DISPLACEMENTS:
+        raise Undetermined(f"The CDF fit needs {_FEWEST_DISPLACEMENTS} displacements over one frame and over two.")
+    one, two = (_fit_curve(lag, states, data.dims) for lag in counts)
+    if states > 1:
+        # The Bayesian information criterion, for the two parameters that a further population brings.
+        total = counts[0].sum()
+        gain = total * (_log_likelihood(one) - _log_likelihood(_fit_curve(counts[0], states - 1, data.dims)))
+        if gain < math.log(total):
+            found = "one population" if states == 2 else f"fewer than {states} populations"
+            raise Undetermined(f"The CDF fit finds {found} in the data.")
+    diffusion = np.maximum(two.scales - one.scales, 0) / (2 * data.dims)
+    variance = one.scales / (2 * data.dims) - diffusion * (1 - 2 * data.blur)
+    return CdfFit(Model(diffusion, variance, (one.shares + two.shares) / 2), (one, two))
+
+
+def _displacements(block: Block) -> tuple[Int[Array, " bin"], Int[Array, " bin"]]:
+    """Two frames are either one step over a dark frame or two plain steps."""
+    single = block.lags == 1
+    following, next_single = (jnp.concatenate([a[1:], jnp.zeros_like(a[:1])]) for a in (block.steps, single))
+    double = sum_axes(jnp.where(single[:, None], block.steps + following, block.steps) ** 2)
+    return histogram.count(sum_axes(block.steps**2), single), histogram.count(
+        double, (single & next_single) | (block.lags == 2)
+    )
+
+
+def _count_displacements(data: Data) -> tuple[np.ndarray, np.ndarray]:
+    return data.total(_displacements)
+
+
+def _fit_curve(counts: np.ndarray, states: int, dims: int) -> Curve:
+    """Least squares over the data's own quantiles. Squared displacements of one population are gamma."""
+    observed = (np.arange(_POINTS) + 0.5) / _POINTS
+    squares = histogram.quantiles(counts, observed)
+
+    def unpack(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.exp(point[:states]), special.softmax(np.r_[point[states:], 0])
+
+    def predicted(point: np.ndarray) -> np.ndarray:
+        scales, shares = unpack(point)
+        return special.gammainc(dims / 2, dims / 2 * squares[:, None] / scales) @ shares
+
+    # Start from the mean of each part of the sorted squares, drawn in towards their overall mean.
+    parts = np.log([part.mean() for part in np.array_split(squares[::-1], states)])
+    start = np.r_[(parts + math.log(squares.mean())) / 2, np.zeros(states - 1)]
+    bounds = start - 25, start + 25
+    best = optimize.least_squares(lambda point: predicted(point) - observed, start, bounds=bounds, gtol=1e-12).x
+    scales, shares = unpack(best)
+    order = np.argsort(-scales)
+    return Curve(squares, observed, predicted(best), scales[order], shares[order])
+
+
+def _log_likelihood(curve: Curve) -> float:
+    """For each displacement, counted in the bins between the curve's points."""
+    observed, fitted = (np.diff(np.r_[0, values, 1]) for values in (curve.observed, curve.fitted))
+    return float(observed @ np.log(np.maximum(fitted, 1e-300)))

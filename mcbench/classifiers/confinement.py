@@ -1,0 +1,32 @@
+"""Relative confinement: the variance of the distances from a window's positions to its middle one."""
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float, Int
+
+from mcbench.blocks import Block
+from mcbench.classifiers.threshold import Thresholded
+from mcbench.likelihood.fused import sum_axes
+from mcbench.likelihood.windows import lead, shifted, totals_before
+
+
+def measure(block: Block, segment: Int[Array, ""], _lags: object = None) -> Float[Array, "step track"]:
+    """Distances are not sums of anything, so this measure alone costs time in proportion to `segment`."""
+    rows, dtype = len(block.lags), block.steps.dtype
+    positions = totals_before(block.steps)
+
+    def add(index: Array, sums: tuple[Array, Array]) -> tuple[Array, Array]:
+        # The middle position is 0 from itself, so the loop steps over it.
+        offset = index - lead(segment) + (index >= lead(segment))
+        square = lax.optimization_barrier(
+            sum_axes((shifted(positions, offset, rows) - positions[:-1]) ** 2).astype(dtype)
+        )
+        return sums[0] + jnp.sqrt(square), sums[1] + square
+
+    zero = jnp.zeros_like(block.lags)
+    distance, square = (total / segment.astype(dtype) for total in lax.fori_loop(0, segment - 1, add, (zero, zero)))
+    return square - distance**2
+
+
+_CLASSIFIER = Thresholded(measure)
+fit, label = _CLASSIFIER.fit, _CLASSIFIER.label

@@ -1,0 +1,62 @@
+"""Labels from a windowed measure that is larger for faster states."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Float, Int
+
+from mcbench.blocks import Block
+from mcbench.classifiers.cdf import state_model
+from mcbench.fitting import UNLABELLED, Data, Fit, Model, Options, Undetermined
+from mcbench.likelihood import histogram
+from mcbench.likelihood.fused import count_above
+from mcbench.likelihood.windows import complete
+
+Window = tuple[int, int]
+"""`segment` and `lags`."""
+
+
+def require_windows(data: Data, segment: int, least: int = 2) -> None:
+    if segment < least:
+        raise Undetermined(f"This method needs a segment of at least {least} positions.")
+    if segment > data.census.longest + 1:
+        raise Undetermined(f"The segment is longer than the longest track, of {data.census.longest + 1} positions.")
+
+
+class Thresholded:
+    """A classifier made from `measure(block, segment, lags)`, which gives each step a value."""
+
+    def __init__(self, measure: Callable[..., Float[Array, "step track"]], least_segment: int = 2) -> None:
+        self.measure, self.least_segment = measure, least_segment
+
+    def fit(self, data: Data, states: int, options: Options) -> Fit:
+        require_windows(data, options.segment, self.least_segment)
+        window, model = (options.segment, options.lags), state_model(data, states)
+        if options.share is None:
+            return Fit((window, self.thresholds(data, window, model)), model)
+        return Fit((window, self.quantiles(data, window, np.array([options.share, 1 - options.share]))), model)
+
+    def thresholds(self, data: Data, window: Window, model: Model) -> np.ndarray:
+        return self.quantiles(data, window, model.occupancy)
+
+    def quantiles(self, data: Data, window: Window, shares: np.ndarray) -> np.ndarray:
+        """Thresholds that give each state its share of the labels."""
+        return histogram.quantiles(self.histogram(data, window), 1 - np.cumsum(shares[:-1]))
+
+    def histogram(self, data: Data, window: Window) -> np.ndarray:
+        return data.shared(_total, self._count, window)
+
+    def label(self, block: Block, parameters: Any) -> Int[Array, "step track"]:
+        window, thresholds = parameters
+        values = lax.optimization_barrier(self.measure(block, *window))
+        return jnp.where(complete(block, window[0]), count_above(-values, -thresholds), UNLABELLED)
+
+    def _count(self, block: Block, window: Any) -> Int[Array, " bin"]:
+        return histogram.count(lax.optimization_barrier(self.measure(block, *window)), complete(block, window[0]))
+
+
+def _total(data: Data, statistics: Callable[..., Any], window: Window) -> np.ndarray:
+    return data.total(statistics, window)

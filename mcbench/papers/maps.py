@@ -1,0 +1,49 @@
+"""Correctness maps for every classifier, around case A of Bosch et al. 2014."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from mcbench.analysis.sweep import sweep
+from mcbench.engine.devices import Progress
+from mcbench.io.results import Results
+from mcbench.plots.sweeps import draw_sweep
+from mcbench.registry import CLASSIFIERS
+from mcbench.spec import Spec
+
+TITLE = "Correctness maps"
+TRACKS = 100
+
+_SEGMENTS = [3, 5, 7, 11, 15, 21, 31]
+_SPECS: dict[str, dict[str, Any]] = {
+    "noise": {
+        "experiment": {"diffusion": [0.06, 0.015], "lifetime": 0.3, "dt": 0.04, "frames": 1000},
+        "sweep": {
+            "x": {"from": 0.01, "to": 3.16227766017, "points": 6, "scale": "log"},
+            "blinking": [0, 0.1, 0.2, 0.3, 0.4, 0.5],
+            "segment": _SEGMENTS,
+        },
+    },
+    "kinetics": {
+        "experiment": {"diffusion": 0.06, "sigma": 0.04, "dt": 0.04, "frames": 1000},
+        "sweep": {"ratio": [2, 4, 8, 16, 32], "lifetime": [0.1, 0.2, 0.4, 0.8, 1.6], "segment": _SEGMENTS},
+    },
+}
+
+
+def compute(tracks: int, seed: int, device: str, progress: Progress | None) -> dict[str, pd.DataFrame]:
+    options: dict[str, Any] = {"method": list(CLASSIFIERS), "tracks": tracks, "seed": seed, "device": device}
+    return {name: sweep(spec, **options, progress=progress).table for name, spec in _SPECS.items()}
+
+
+def draw(table: Callable[[str], pd.DataFrame]) -> Iterator[tuple[str, Figure]]:
+    for name, spec in _SPECS.items():
+        rows = table(name)
+        results = Results(rows, {"spec": Spec.read(spec, methods=list(rows["method"].unique())).to_dict()})
+        yield from ((f"{name}_{kind}", figure) for kind, figure in draw_sweep(results, ["correctness"], {}))
+        if name == "noise":
+            for kind, figure in draw_sweep(results, ["correctness"], {"blinking": 0.3}):
+                if kind.startswith("correctness_blinking"):
+                    yield "noise_correctness_by_segment", figure

@@ -1,0 +1,81 @@
+"""An experiment as the numbers that the simulator takes: lengths in √(D·dt) of the fastest state, time in frames."""
+
+import itertools
+import math
+from typing import Any, NamedTuple, Self
+
+import jax
+import numpy as np
+
+from mcbench.experiment import Experiment
+from mcbench.simulation.sampling import Sampling
+from mcbench.states import Places
+
+Numbers = tuple[float, ...]
+
+
+class Switching(NamedTuple):
+    """How the state changes from one substep to the next."""
+
+    thresholds: tuple[Numbers, ...]  # from each state, the cumulative chances of all next states but the last
+    places: Any  # `Places`, or None for a chain; its image once the setting is `for_device`
+    pixel: float
+    weights: Numbers  # share of each substep's motion that a frame's blurred position includes
+    scatter: Numbers  # what that leaves of the blur's variance, over the substep's own
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> Self:
+        states, count = experiment.states, experiment.substeps
+        rows = () if states.places else states.transition(experiment.interval / count).tolist()
+        pixel = states.places.pixel / experiment.step_length if states.places else 0.0
+        # Motion at time t into the frame counts 1 - t / exposure towards the mean position.
+        open_for = 6 * experiment.blur
+        left = np.maximum(1 - np.arange(count + 1) / count / open_for, 0) if open_for else np.zeros(count + 1)
+        mean, square = (-np.diff(left**power) * open_for * count / power for power in (2, 3))
+        scatter = np.maximum(square - mean**2, 0)
+        return cls(tuple(map(_cumulative, rows)), states.places, pixel, tuple(mean), tuple(scatter))
+
+
+class Setting(NamedTuple):
+    """Everything about an experiment but the sizes of D and σ. Cells that share it share their walks."""
+
+    sampling: Sampling
+    start: Numbers  # cumulative chances of all first states but the last
+    switching: Switching | None
+    diffusions: Numbers  # over the fastest
+    sigmas: Numbers  # over the largest
+    hazards: Numbers  # -ln(chance to survive a frame)
+    sigma_spread: float
+    blur: float
+    mislinks: float
+    mislink_distance: float
+    field: Numbers  # extent along each axis
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> Self:
+        states, unit = experiment.states, experiment.step_length or 1
+        sigmas = experiment.by_state("sigma")
+        field = (experiment.field, experiment.field, 0.0)
+        if states.places and not experiment.field:
+            height, width = states.places.image.shape
+            field = (width * states.places.pixel, (height if height > 1 else width) * states.places.pixel, 0.0)
+        return cls(
+            Sampling.of(experiment),
+            _cumulative(states.start),
+            Switching.of(experiment) if states.switches else None,
+            tuple(diffusion / (experiment.diffusions[0] or 1) for diffusion in experiment.diffusions),
+            tuple(sigma / max(sigmas) if any(sigmas) else 1.0 for sigma in sigmas),
+            tuple(max(-math.log1p(-chance), 1e-30) for chance in experiment.by_state("bleaching")),
+            experiment.sigma_spread,
+            experiment.blur,
+            experiment.mislinks,
+            (experiment.mislink_distance or 0) / unit,
+            tuple(extent / unit for extent in field[: experiment.dims]),
+        )
+
+    def for_device(self) -> Self:
+        return jax.tree.map(lambda leaf: leaf.image if isinstance(leaf, Places) else np.float32(leaf), self)
+
+
+def _cumulative(chances: Numbers) -> Numbers:
+    return tuple(itertools.accumulate(chances[:-1]))
