@@ -14,15 +14,19 @@ import numpy as np
 import mcbench
 from benchmarks.timing import print_table, seconds
 from mcbench.engine.devices import choose_device, describe_device
-from mcbench.registry import METHODS
+from mcbench.registry import CLASSIFIERS, ESTIMATORS
 
-X = {"from": 0.01, "to": 100, "points": 25, "scale": "log"}
 BLINKING = {"frames": 21, "blinking": 0.3}
 EVERYTHING = {
     **{"diffusion": [1, 0.1], "fraction": [0.5, 0.5], "dt": 0.01, "exposure": 0.01, "sigma_spread": 0.3, "dims": 3},
     **{"frames": 100, "shortest": 10, "bleaching": 0.01, "blinking": 0.3, "dark_run": 2, "max_gap": 5},
 }
+CASE_A = {"diffusion": [0.06, 0.015], "lifetime": 0.3, "dt": 0.04, "frames": 1000}
+STRIPES = {"diffusion": [0.1, 0.01], "stripes": [0.6, 0.12], "dt": 0.04, "frames": 100, "blinking": 0.2, "substeps": 3}
+LABELS = {"sweep": {"x": [0.1, 0.5]}, "tracks": 1000, "replicates": 2}
 COMPARISONS = {
+    "every classifier": {"methods": list(CLASSIFIERS), "experiment": CASE_A} | LABELS,
+    "stripes, with gaps": {"methods": "gyration", "experiment": STRIPES, "min_duration": 2} | LABELS,
     "21 frames, float32": {"experiment": BLINKING},
     "21 frames, float64": {"experiment": BLINKING, "precision": "float64"},
     "every option of the simulator": {"experiment": EVERYTHING, "tracks": 20_000},
@@ -34,12 +38,16 @@ THROUGHPUTS = {
     "mle2, 200 steps": {"methods": "mle2", "experiment": {"steps": 200}},
     "cve, 20 steps": {"methods": "cve", "experiment": {"steps": 20}},
     "olsf, 20 steps": {"methods": "olsf", "experiment": {"steps": 20}},
+    **{
+        f"{name}, 1,000 frames": {"methods": name, "experiment": CASE_A, "known": True, "replicates": 1}
+        for name in CLASSIFIERS
+    },
 }
 
 
 def largest_difference(spec, device):
     """Between the devices, over all cells and metrics, in Monte Carlo errors. Both see the same tracks."""
-    spec = {"methods": list(METHODS), "sweep": {"x": [0, 1, 100]}, "tracks": 200_000} | spec
+    spec = {"methods": list(ESTIMATORS), "sweep": {"x": [0, 1, 100]}, "tracks": 200_000} | spec
     ours, theirs = (mcbench.sweep(spec, device=name) for name in (device, "cpu"))
     found, expected = ours.table[ours.metrics].to_numpy(), theirs.table[ours.metrics].to_numpy()
     if (np.isnan(found) != np.isnan(expected)).any():
@@ -50,12 +58,12 @@ def largest_difference(spec, device):
 
 
 def throughput(spec, device):
-    """Fits a second in a whole sweep that grows until it takes over a second, and its compilation time."""
-    tracks = 20_000
+    """Tracks a second in a whole sweep that grows until it takes over a second, and its compilation time."""
+    tracks, xs = (500, [0.5]) if "known" in spec else (20_000, np.geomspace(0.01, 100, 25))
     while True:
-        run = partial(mcbench.sweep, spec | {"sweep": {"x": X}, "tracks": tracks}, device=device)
+        run = partial(mcbench.sweep, spec | {"sweep": {"x": xs}, "tracks": tracks}, device=device)
         first, warm = seconds(run), seconds(run)
-        yield {"tracks_per_s": round(X["points"] * tracks / warm), "compile_s": round(max(first - warm, 0), 1)}
+        yield {"tracks_per_s": round(len(xs) * tracks / warm), "compile_s": round(max(first - warm, 0), 1)}
         if warm > 1:
             return
         tracks = int(tracks * min(60, 2 / warm))

@@ -11,6 +11,8 @@ import mcbench
 from benchmarks.timing import in_new_process, keep_to_cores, machine, print_table, seconds
 
 BASE = {"methods": "mle2", "experiment": {"frames": 21, "blinking": 0.3}}
+CASE_A = {"diffusion": [0.06, 0.015], "lifetime": 0.3, "sigma": 0.04, "dt": 0.04, "frames": 1000}
+LARGE = {"methods": "msd,confinement,gyration,mle", "experiment": CASE_A, "tracks": 100_000, "replicates": 1}
 
 
 def x_axis(points):
@@ -48,6 +50,7 @@ def main():
         "`mle2`, 10 cells of 10⁴ tracks": x_axis(10),
         "`mle2`, 1,000 cells of 10⁴ tracks": x_axis(1000),
         "`mle2`, `frames` from 5 to 50": {"experiment": {"x": 1}, "sweep": {"frames": list(range(5, 51))}},
+        "Four windowed classifiers, one data set of 10⁸ positions": LARGE,
     }
     found = {name: case(spec) for name, spec in cases.items()}
     rows = [(n, f"{f['seconds']:.1f}", f"{f['megabytes']:.0f}", f["compilations"]) for n, f in found.items()]

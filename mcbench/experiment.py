@@ -10,6 +10,8 @@ from mcbench.states import States, describe_states
 
 MAX_SUBSTEPS = 300_000
 
+_COMMAS = "Commas separate values; the decimal mark is a point."
+
 
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
@@ -74,7 +76,9 @@ class Experiment:
         """A parameter's value for each state; a single one holds for all."""
         values, count = as_tuple(getattr(self, name) or 0.0), len(self.diffusions)
         if len(values) not in (1, count):
-            raise InputError(f"{name} has {len(values)} values, but diffusion has {count}. Give one for each state.")
+            raise InputError(
+                f"{name} has {len(values)} values, but diffusion has {count}. Give one for each state. {_COMMAS}"
+            )
         return values if len(values) > 1 else values * count
 
     @property
@@ -168,7 +172,7 @@ class Experiment:
         if self.mean_dark_run < least * (1 - 1e-9):
             raise InputError(
                 f"Dark runs of {self.dark_run:g} frames cannot make up a blinking share of {self.blinking:g}. "
-                f"Raise dark_run to {least:.3g} or more."
+                f"Raise dark_run to {math.ceil(100 * least - 1e-6) / 100:g} or more."
             )
 
     def _check_states(self) -> None:
@@ -176,8 +180,7 @@ class Experiment:
             raise InputError("ratio sets the second state's D. Give one diffusion with it.")
         if list(self.diffusions) != sorted(self.diffusions, reverse=True):
             raise InputError(
-                f"diffusion {format_value(self.diffusions, 'g')} must list the fastest population first. "
-                "Commas separate values; the decimal mark is a point."
+                f"diffusion {format_value(self.diffusions, 'g')} must list the fastest population first. {_COMMAS}"
             )
         self.by_state("bleaching")
         if self.mislinks and not self.mislink_distance:

@@ -80,7 +80,7 @@ class Parameter:
         suffix = match and (match[2] or "").translate(_SPELLINGS)
         if not match or (suffix and suffix not in suffixes):
             units = f", alone or followed by one of: {', '.join(suffixes)}" if suffixes else ""
-            comma = " The decimal mark is a point." if "," in text else ""
+            comma = " The decimal mark is a point, and thousands have no separator." if "," in text else ""
             raise InputError(f"Cannot read {self.name} {reprlib.repr(text)}: write a number{units}.{comma}")
         # In decimal, so that 40nm is the same float as 0.04.
         return float(Decimal(match[1]) * Decimal(suffixes[suffix] if suffix else 1))
@@ -155,7 +155,7 @@ REPLICATES = Parameter("replicates", "Independent data sets in one cell", 1, 1e6
 SEED = Parameter("seed", "Seed of the random numbers", 0, 2**53 - 1, whole=True)
 OPTIONS = _table(
     Parameter("segment", "Positions in a classifier's window", 2, MAX_STEPS, whole=True),
-    Parameter("lags", "MSD points that msd fits", 1, 100, whole=True),
+    Parameter("lags", "MSD points that msd fits", 1, 20, whole=True),
     Parameter("share", "Set the threshold for this share of fast labels, instead of the fitted one", 0, 1),
     Parameter("min_duration", "Fewest steps that a labelled state must last", 1, MAX_STEPS, whole=True),
 )

@@ -94,3 +94,22 @@ def apply_method(name, steps, lags, blur=0.0, dtype="float64", rows=None):
     program = estimate_program(layout, METHODS[name])
     found = [program(*batch)[0] for batch in to_batches(steps, lags, blur, layout)]
     return [np.concatenate([np.ravel(part[i]) for part in found])[: len(steps)].astype(float) for i in (0, 1)]
+
+
+def window_measures(positions, frames, segment, lags=3):
+    """Each windowed measure of one track by a plain loop; NaN where the window does not fit."""
+    found = {name: np.full(len(positions) - 1, np.nan) for name in ("gyration", "confinement", "msd")}
+    middle = (segment - 1) // 2
+
+    def slope(values):
+        return np.polyfit(range(len(values)), values, 1)[0] if len(values) > 1 else values[0]
+
+    for start in range(len(positions) - segment + 1):
+        window, times = positions[start : start + segment], frames[start : start + segment]
+        apart = range(1, min(lags, segment - 1) + 1)
+        msd = [np.mean(np.sum((window[m:] - window[:-m]) ** 2, axis=1)) for m in apart]
+        spans = [np.mean(times[m:] - times[:-m]) for m in apart]
+        found["gyration"][start + middle] = np.mean(np.sum((window - window.mean(axis=0)) ** 2, axis=1))
+        found["confinement"][start + middle] = np.var(np.linalg.norm(window - window[middle], axis=1))
+        found["msd"][start + middle] = slope(msd) / slope(spans)
+    return found

@@ -67,6 +67,7 @@ def test_sweep_then_plot(command, tmp_path):
         (["precision", *SETTINGS, "--device", "tpu"], "device"),
         (["simulate", *SETTINGS, "--tracks", "1e9", "--out", "big.csv"], "limit"),
         (["sweep", "absent.toml", "--out", "run"], "absent.toml"),
+        (["correctness", *SETTINGS, "--ratio", "4"], "--occupancy"),
         (["plot", "."], "no mcbench run"),
         (["reproduce", "smith", "--out", "run"], "shuang"),
     ],
@@ -82,3 +83,13 @@ def test_asking_for_an_absent_gpu_is_an_error(monkeypatch):
     monkeypatch.setattr("jax.default_backend", lambda: "cpu")
     with pytest.raises(mcbench.InputError, match="no GPU"):
         mcbench.precision(EXPERIMENT, device="gpu")
+
+
+def test_correctness_over_a_range_of_lifetimes(command):
+    flags = ["--diffusion", "0.06,0.015", "--occupancy", "0.7,0.3", "--sigma", "20nm", "--dt", "40ms", "--known"]
+    answer = strict_json(command("correctness", *flags, "--method", "gyration", "--segment", "5,9", "--json"))
+    rows = pd.DataFrame(answer["rows"])
+    assert rows["lifetime"].unique().tolist() == [0.08, 0.24, 0.8, 2.4]
+    assert rows.query("segment == 9")["correctness"].is_monotonic_increasing
+    np.testing.assert_allclose(rows["baseline"], 0.7, atol=0.02)
+    assert (answer["recommended"], answer["recommended_segment"] in (5, 9)) == ("gyration", True)

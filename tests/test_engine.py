@@ -8,11 +8,11 @@ import pytest
 from scipy import stats
 
 import mcbench
-from mcbench.engine import devices, grid, layout, programs, scores
+from mcbench.engine import classifying, devices, estimating, layout, programs, scores
 from mcbench.engine.batches import Batch
-from mcbench.registry import METHODS
+from mcbench.registry import CLASSIFIERS, ESTIMATORS
 from mcbench.simulation.noise import source_keys
-from mcbench.simulation.walk import Setting
+from mcbench.simulation.setting import Setting
 
 X = {"from": 0.01, "to": 100, "points": 5, "scale": "log"}
 
@@ -50,11 +50,18 @@ def test_monte_carlo_errors_match_the_scatter_between_seeds():
 
 def test_float32_moves_no_metric_by_more_than_its_error():
     spec = {"sweep": {"x": [0, 1, 100]}, "tracks": 1_000_000}
-    narrow, wide = (run(list(METHODS), precision=precision, **spec) for precision in ("float32", "float64"))
+    narrow, wide = (run(list(ESTIMATORS), precision=precision, **spec) for precision in ("float32", "float64"))
     for metric in narrow.metrics:
         moved = (narrow.table[metric] - wide.table[metric]).abs().fillna(0)
         assert (moved <= wide.table[f"{metric}_mcse"].fillna(0)).all(), metric
     assert (narrow.table["rmse"] != wide.table["rmse"]).all()
+
+
+def test_float32_has_no_bias_on_the_longest_tracks_that_it_is_given():
+    spec = {"experiment": {"steps": 2400}, "sweep": {"x": [1, 100, 1e4]}, "tracks": 2000}
+    narrow, wide = (run("mle2", precision=precision, **spec).table for precision in ("float32", "float64"))
+    at_a_million = wide["bias_mcse"] * np.sqrt(2000 / 1e6)
+    assert ((narrow["bias"] - wide["bias"]).abs() / at_a_million).between(0, 1, "neither").all()
 
 
 def test_results_do_not_depend_on_threads_grouping_or_other_cells(monkeypatch):
@@ -62,7 +69,7 @@ def test_results_do_not_depend_on_threads_grouping_or_other_cells(monkeypatch):
     expected = run("mle1", {"frames": 21}, **spec).table
     alone = run("mle1", {"frames": 21, "x": 1, "blinking": 0.3}, tracks=40_000, replicates=2).table
     pd.testing.assert_frame_equal(alone, expected[5:6].reset_index(drop=True), check_exact=True)
-    for module in (devices, grid):
+    for module in (devices, estimating):
         monkeypatch.setattr(module, "thread_count", lambda device: 5)
     monkeypatch.setitem(layout._BATCH_ELEMENTS, "cpu", 50_000)
     pd.testing.assert_frame_equal(run("mle1", {"frames": 21}, **spec).table, expected, check_exact=True)
@@ -97,7 +104,7 @@ def test_compilations_do_not_grow_with_cells(caplog):
 
     jax.clear_caches()
     assert compilations({"frames": 21}, x=X | {"points": 10}) == 3
-    assert compilations({"frames": 21}, x=X | {"points": 100}, blinking=np.linspace(0, 0.9, 10)) == 0
+    assert compilations({"frames": 21}, x=X | {"points": 100}, blinking=np.linspace(0, 0.5, 10)) == 0
     assert compilations({}, frames=range(5, 51)) <= 7
 
 
@@ -112,30 +119,58 @@ def test_progress_counts_every_track_of_every_cell():
 
 @pytest.mark.parametrize("frames", [21, 50])
 def test_the_gpu_form_of_the_programs_gives_the_cpu_result(frames, monkeypatch):
-    spec = mcbench.Spec(methods=list(METHODS), experiment={"frames": frames, "blinking": 0.3, "x": 1}, tracks=1500)
-    expected = grid.run_grid(spec, devices.choose_device("cpu"))
-    monkeypatch.setattr(grid, "map_in_order", lambda run, tasks, device: map(run, tasks))
-    found = grid.run_grid(spec, SimpleNamespace(platform="gpu"))
+    spec = mcbench.Spec(methods=list(ESTIMATORS), experiment={"frames": frames, "blinking": 0.3, "x": 1}, tracks=1500)
+    expected = estimating.run_estimators(spec, devices.choose_device("cpu"))
+    monkeypatch.setattr(estimating, "map_in_order", lambda run, tasks, device: map(run, tasks))
+    found = estimating.run_estimators(spec, SimpleNamespace(platform="gpu"))
     for metric in ("bias", "rsd", "failed"):
         np.testing.assert_allclose(found[metric], expected[metric], atol=1e-4)
 
 
 @pytest.mark.parametrize(("steps", "dtype"), [(20, "float32"), (100, "float64")])
 def test_every_program_lowers_for_cuda(steps, dtype):
-    def lower(program, *arguments, wide=dtype == "float64"):
-        with jax.enable_x64(wide):
-            exported = jax.export.export(program.__wrapped__, platforms=["cuda"])(*arguments)
+    def lower(program, *arguments):
+        with jax.enable_x64(program.wide):
+            exported = jax.export.export(program.compiled, platforms=["cuda"])(*arguments)
             assert exported.platforms == ("cuda",)
-            return jax.eval_shape(program.__wrapped__, *arguments)
+            return jax.eval_shape(program.compiled, *arguments)
 
     shape = layout.Layout.holding(10**6, steps, 2, dtype, "gpu")
     used, one = Batch(shape, 0, 0, 0, 1).used, np.ones((), dtype)
-    setting = jax.tree.map(np.float32, Setting.of(mcbench.Experiment(steps=steps)))
+    setting = Setting.of(mcbench.Experiment(steps=steps)).for_device()
     tracks = np.zeros((shape.blocks, shape.width), np.uint32)
-    walk = lower(programs.walk_program(shape), used, tracks, source_keys(0, 0), setting)
+    walk = lower(programs.walk_program(shape, 0), used, tracks, source_keys(0, 0), setting)
     block, _ = lower(programs.observe_program(shape), used, walk, one, one)
-    outcomes = tuple(lower(programs.trial_program(shape, method), used, walk, one) for method in METHODS.values())
-    lower(scores.sums_program("gpu"), outcomes, used, wide=True)
-    for method in METHODS.values():
+    outcomes = tuple(lower(programs.trial_program(shape, method), used, walk, one) for method in ESTIMATORS.values())
+    lower(scores.sums_program("gpu"), outcomes, used)
+    for method in ESTIMATORS.values():
         if not method.is_limit:
             lower(programs.estimate_program(shape, method), used, block)
+
+
+@pytest.mark.parametrize("states", [{"lifetime": 0.3, "substeps": 3}, {"stripes": (0.6, 0.12)}])
+def test_the_classifiers_programs_lower_for_cuda_and_give_the_cpu_result(states, monkeypatch):
+    experiment = {"diffusion": (0.1, 0.01), "sigma": 0.02, "dt": 0.04, "frames": 101, "blinking": 0.2} | states
+    methods = list(CLASSIFIERS) if "lifetime" in states else ["mle"]
+    spec = mcbench.Spec(methods=methods, experiment=experiment, tracks=300, replicates=1, min_duration=2)
+    cpu, lowered = devices.choose_device("cpu"), set()
+    expected = pd.DataFrame(classifying.run_classifiers(spec, cpu))
+
+    def lowering(build):
+        def program(*arguments):
+            if build not in lowered:
+                with jax.enable_x64(build.wide):
+                    assert jax.export.export(build.compiled, platforms=["cuda"])(*arguments).platforms == ("cuda",)
+                lowered.add(build)
+            return build(*arguments)
+
+        return program
+
+    for name in ("data_program", "function_program"):
+        original = getattr(programs, name)
+        monkeypatch.setattr(programs, name, lambda *key, original=original: lowering(original(*key)))
+    holding = layout.Layout.holding
+    monkeypatch.setattr(layout.Layout, "holding", lambda *shape: holding(*shape[:-1], "gpu"))
+    found = pd.DataFrame(classifying.run_classifiers(spec, cpu))
+    assert len(lowered) > 4
+    np.testing.assert_allclose(found["correctness"], expected["correctness"], atol=2e-3)

@@ -11,7 +11,7 @@ from mcbench.engine.layout import Layout
 from mcbench.registry import METHODS
 from tests import oracles
 
-ESTIMATORS = [name for name, method in METHODS.items() if not method.is_limit]
+ESTIMATORS = [name for name, method in METHODS.items() if not (method.is_limit or method.is_classifier)]
 
 
 def sample(length=14, tracks=300, x=1.0, seed=0, dims=2):

@@ -26,3 +26,9 @@ def test_hopeless_settings_are_said_to_be_so():
     too_short = advice("mle1", x=1, frames=2)
     assert too_short.recommended is None
     assert "too short" in too_short.reason
+
+
+def test_figures_that_rest_on_few_tracks_are_said_to():
+    assert "a few tracks make up" in advice("cve", x=1, frames=21, sigma_spread=1.5).reason
+    assert "a few tracks make up" not in advice("cve", x=1, frames=21).reason
+    assert mcbench.precision(mcbench.Experiment(x=1, frames=21), "cve", tracks=5).recommended is None

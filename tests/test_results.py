@@ -20,7 +20,7 @@ def test_saved_results_open_whole(tmp_path):
     pd.testing.assert_frame_equal(made.table, loaded.table, check_exact=True)
     assert made.run == loaded.run == json.loads((tmp_path / "run.json").read_text())
     assert mcbench.Spec.read(loaded.run["spec"]).cells == mcbench.Spec.read(spec).cells
-    cell = loaded.to_xarray().sel(diffusion="4.0,1.0", x=1, method="cve")
+    cell = loaded.to_xarray().sel({"diffusion": "4.0,1.0", "x": 1, "method": "cve"})
     (row,) = made.table.query("diffusion == '4.0,1.0' and x == 1 and method == 'cve'").itertuples()
     assert (cell["rmse"], cell["rmse_mcse"], cell.attrs["frames"]) == (row.rmse, row.rmse_mcse, 21)
 
@@ -50,6 +50,17 @@ def test_overwrite_removes_the_old_figures_and_nothing_else(tmp_path):
     mcbench.sweep(SPEC, tmp_path, seed=1, figures=False, overwrite=True)
     assert set(contents(tmp_path)) == {"results.csv", "run.json", "notes.md"}
     assert mcbench.load(tmp_path).run["seed"] == 1
+
+
+def test_repeating_a_run_keeps_its_figures_and_plot_replaces_no_other_file(tmp_path):
+    mcbench.sweep(SPEC, tmp_path, figures=False)
+    mcbench.plot(tmp_path, metric="failed")
+    (tmp_path / "rsd.png").write_text("mine")
+    before = contents(tmp_path)
+    mcbench.sweep(SPEC, tmp_path, figures=False)
+    with pytest.raises(InputError, match=r"rsd\.png is not from this run"):
+        mcbench.plot(tmp_path, metric="rsd")
+    assert contents(tmp_path) == before
 
 
 def test_a_running_sweep_holds_its_folder_and_an_interrupted_one_frees_it(tmp_path):

@@ -101,7 +101,7 @@ def test_populations_have_their_shares_and_their_diffusion():
     experiment = Experiment(diffusion=(2, 0.5, 0), fraction=(0.2, 0.5, 0.3), dt=0.1, steps=5)
     tracks = mcbench.simulate(experiment, TRACKS)
     state, truth = (tracks.truth[name][tracks.starts] for name in ("true_state", "true_diffusion"))
-    for index, (diffusion, share) in enumerate(zip(experiment.diffusions, experiment.fractions, strict=True)):
+    for index, (diffusion, share) in enumerate(zip(experiment.diffusions, experiment.fraction, strict=True)):
         assert close_to(state == index, share)
         assert set(truth[state == index]) == {diffusion}
         assert close_to(steps_of(tracks)[state == index] ** 2, 2 * diffusion * 0.1)

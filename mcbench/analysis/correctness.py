@@ -84,7 +84,7 @@ def _usual_segments(experiment: Experiment) -> list[int]:
     """Up to half a typical track, and to a few lifetimes."""
     length = experiment.most_steps + 1
     positions = (length + (experiment.shortest or length)) / 2 * (1 - experiment.blinking if experiment.frames else 1)
-    positions = min(positions, 1 / max(np.mean(experiment.by_state("bleaching")), 1e-9))
+    positions = min(positions, 1 / (float(np.mean(experiment.by_state("bleaching"))) + 1e-9))
     rates = experiment.states.rates
     stay = math.inf if rates is None else -1 / (rates.diagonal().max() * experiment.interval)
     return [size for size in _SEGMENTS if size <= max(3, min(positions / 2, 7 + 3 * stay))]

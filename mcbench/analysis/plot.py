@@ -11,14 +11,18 @@ from mcbench.registry import load_paper
 
 
 def plot(
-    run: str | PathLike[str], *, metric: str | list[str] | None = None, at: Mapping[str, object] | None = None
+    run: str | PathLike[str],
+    *,
+    metric: str | list[str] | None = None,
+    at: Mapping[str, object] | None = None,
+    overwrite: bool = False,
 ) -> list[Path]:
     """Draw the figures of the sweep or paper stored in a folder, as PNG and PDF, and return their paths.
 
     For a sweep, `metric` chooses what is drawn (by default bias, rsd and rmse, or correctness) and `at` holds axes
     at one of their values, as in `{"frames": 21}`.
     """
-    from mcbench.plots.style import house_style, save_figures
+    from mcbench.plots.style import house_style, save_figure
     from mcbench.plots.sweeps import draw_sweep
 
     run = Path(run)
@@ -31,7 +35,11 @@ def plot(
         results = load(run)
         names = metric.split(",") if isinstance(metric, str) else metric or results.leading_metrics
         figures = draw_sweep(results, [require_known(name, results.metrics, "metric") for name in names], at or {})
+    paths: list[Path] = []
     with house_style():
-        paths = save_figures(figures, run)
-    folder.add_files(run, paths)
+        for name, figure in figures:
+            if not overwrite:
+                folder.check_own(run, [f"{name}.png", f"{name}.pdf"])
+            paths += save_figure(figure, run / name)
+            folder.add_files(run, paths)
     return paths

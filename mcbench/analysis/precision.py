@@ -9,9 +9,11 @@ import pandas as pd
 from mcbench.analysis.sweep import sweep
 from mcbench.engine.devices import Progress
 from mcbench.experiment import Experiment
-from mcbench.io.results import MOST_ABSTENTION, Results
+from mcbench.io.results import MOST_ABSTENTION, SHAKY, Results, is_shaky
 from mcbench.registry import ESTIMATORS, find_methods
 from mcbench.spec import Spec
+
+_FEWEST_ANSWERS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +55,21 @@ def precision(
     if passed_over:
         # Otherwise the others would be ranked only on the long tracks that these could answer.
         ranked = score(list(ranked["method"])).table
+    if (1 - ranked["failed"].min()) * results.run["spec"]["tracks"] < _FEWEST_ANSWERS:
+        return Precision(table, None, f"Ranking needs {_FEWEST_ANSWERS} fitted tracks. Simulate more.", results.run)
     best, *others = ranked.sort_values("rmse_common").itertuples()
-    return Precision(table, best.method, _explain(experiment, best, others[:1], passed_over), results.run)
+    reason = _explain(experiment, best, others[:1], passed_over)
+    if shaky := ", ".join(table["method"][is_shaky(table)]):
+        reason += f" For {shaky} a few tracks make up much of the rmse: {SHAKY}"
+    return Precision(table, best.method, reason, results.run)
 
 
 def _explain(experiment: Experiment, best: Any, runners_up: list[Any], passed_over: list[str]) -> str:
+    states = zip(experiment.sigmas, experiment.diffusions, strict=True)
+    xs = " and ".join(f"{sigma**2 / (diffusion * experiment.interval):.3g}" for sigma, diffusion in states)
+    where = f"At x = {xs}" if len(experiment.diffusions) == 1 else f"Over all the states together, at x = {xs},"
     parts = [
-        f"{best.method} {ESTIMATORS[best.method].summary}. At x = {experiment.reduced_error:.3g} its D for one track "
+        f"{best.method} {ESTIMATORS[best.method].summary}. {where} its D for one track "
         f"is off by {best.rmse_common:.1%} (rmse), with a bias of {best.bias:+.1%}."
     ]
     for second in runners_up:
@@ -69,10 +79,12 @@ def _explain(experiment: Experiment, best: Any, runners_up: list[Any], passed_ov
             parts.append(f"{second.method}, at {second.rmse_common:.1%}, is as good within the Monte Carlo error.")
     if passed_over:
         parts.append(f"Not ranked, for leaving more tracks unanswered: {', '.join(passed_over)}.")
-    if abs(best.bias) > 0.1:
+    if abs(best.bias) > 0.1 + 2 * best.bias_mcse:
         parts.append("Averaging over tracks does not remove the bias.")
     if best.failed >= 0.01:
         parts.append(f"{best.failed:.0%} of the tracks are too short to fit.")
     if best.rmse_common >= 1:
         parts.append("The error is as large as D itself: use longer tracks, a longer dt or a smaller sigma.")
+    if experiment.sigma and experiment.error >= 1:
+        parts.append(f"sigma was read as {experiment.error:g} µm; for nanometres write {experiment.error:g}nm.")
     return " ".join(parts)

@@ -53,5 +53,5 @@ def reproduce(
         claims[name] = tables.get("claims", pd.DataFrame(columns=["where", "claim"]))
         if "claims" in tables:
             folder.add_files(target, [write_claims(claims[name], paper.TITLE, record, target)])
-        plot(target)
+        plot(target, overwrite=overwrite)
     return claims

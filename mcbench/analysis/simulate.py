@@ -7,6 +7,7 @@ from mcbench.engine.devices import choose_device
 from mcbench.engine.ragged import simulate_tracks
 from mcbench.errors import InputError
 from mcbench.experiment import Experiment
+from mcbench.io.files import make_folder
 from mcbench.parameters import SEED, TRACKS
 from mcbench.tracks import Tracks
 
@@ -29,11 +30,14 @@ def simulate(
             f"{tracks:,} tracks of this length are up to {positions:,} positions, past the limit of {MAX_POSITIONS:,} "
             "that simulate holds in memory. Ask for fewer tracks; a sweep has no such limit."
         )
-    if out is not None and Path(out).is_dir():
+    if out is not None and (Path(out).is_dir() or str(out).endswith("/")):
         raise InputError(f"{out} is a folder. Give a file name as --out, such as tracks.csv.")
     if out is not None and Path(out).exists() and not overwrite:
         raise InputError(f"{out} exists. Choose another --out, or pass --overwrite to replace it.")
-    drawn = simulate_tracks(experiment, tracks, seed, choose_device(device))
+    chosen = choose_device(device)
+    if out is not None:
+        make_folder(Path(out).parent)
+    drawn = simulate_tracks(experiment, tracks, seed, chosen)
     if out is not None:
         from mcbench.io.track_csv import write_tracks
 

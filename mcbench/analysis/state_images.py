@@ -8,7 +8,7 @@ import pandas as pd
 from mcbench.errors import InputError
 from mcbench.parameters import Parameter
 from mcbench.plots.images import PIXEL, count_pixels, draw_states
-from mcbench.plots.style import house_style, save_figures
+from mcbench.plots.style import house_style, save_figure
 
 _PIXEL = Parameter("pixel", "Side of a pixel", 1e-4, 1e4, "µm")
 
@@ -36,4 +36,4 @@ def state_images(
     counts = count_pixels(table, column, size)
     out.parent.mkdir(parents=True, exist_ok=True)
     with house_style():
-        return save_figures([(out.name, draw_states(counts, size, colours))], out.parent)
+        return save_figure(draw_states(counts, size, colours), out)

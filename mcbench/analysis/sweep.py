@@ -43,7 +43,7 @@ def sweep(
         table = _run(spec, chosen, progress)
         folder.save(Path(out), record, {TABLE: table})
     if figures:
-        plot(out)
+        plot(out, overwrite=overwrite)
     return Results(table, folder.read_record(Path(out)))
 
 

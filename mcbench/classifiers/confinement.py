@@ -7,20 +7,18 @@ from jaxtyping import Array, Float, Int
 from mcbench.blocks import Block
 from mcbench.classifiers.threshold import Thresholded
 from mcbench.likelihood.fused import sum_axes
-from mcbench.likelihood.windows import lead, shifted, totals_before
+from mcbench.likelihood.windows import lead, positions, shifted
 
 
-def measure(block: Block, segment: Int[Array, ""], _lags: object = None) -> Float[Array, "step track"]:
+def measure(block: Block, segment: Int[Array, ""]) -> Float[Array, "step track"]:
     """Distances are not sums of anything, so this measure alone costs time in proportion to `segment`."""
     rows, dtype = len(block.lags), block.steps.dtype
-    positions = totals_before(block.steps)
+    path = positions(block)
 
     def add(index: Array, sums: tuple[Array, Array]) -> tuple[Array, Array]:
         # The middle position is 0 from itself, so the loop steps over it.
         offset = index - lead(segment) + (index >= lead(segment))
-        square = lax.optimization_barrier(
-            sum_axes((shifted(positions, offset, rows) - positions[:-1]) ** 2).astype(dtype)
-        )
+        square = lax.optimization_barrier(sum_axes((shifted(path, offset, rows) - path[:-1]) ** 2).astype(dtype))
         return sums[0] + jnp.sqrt(square), sums[1] + square
 
     zero = jnp.zeros_like(block.lags)

@@ -1,6 +1,7 @@
 """Windowed MSD: the slope of a line through a window's first MSD points."""
 
 import itertools
+from functools import reduce
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,34 +10,39 @@ from jaxtyping import Array, Float, Int
 
 from mcbench.blocks import Block
 from mcbench.classifiers.threshold import Thresholded, Window
-from mcbench.fitting import Data, Model
+from mcbench.fitting import Data, Model, Options
 from mcbench.likelihood import histogram
 from mcbench.likelihood.fused import sum_axes
-from mcbench.likelihood.windows import shifted, window_sums
+from mcbench.likelihood.windows import window_sums
 
 
-def measure(block: Block, segment: Int[Array, ""], lags: Int[Array, ""]) -> Float[Array, "step track"]:
-    """Point m is the mean over pairs m seen positions apart, at their mean time apart. One point is joined to 0."""
-    rows, dtype = len(block.lags), block.steps.dtype
-    moves = jnp.concatenate([block.steps, block.lags[:, None]], axis=1)
-    points = jnp.minimum(lags, segment - 1)
+def measure(block: Block, segment: Int[Array, ""], lags: tuple[object, ...]) -> Float[Array, "step track"]:
+    """The slope through as many points as `lags` is long. A single point is joined to the origin.
 
-    def add(index: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
-        spans, times, squares, products, time_squares = state
-        spans = spans + shifted(moves, index, rows)
-        pairs = segment - 1 - index
-        terms = jnp.stack([sum_axes(spans[:, :-1] ** 2), spans[:, -1]], axis=1)
-        means = lax.optimization_barrier((window_sums(terms, segment, pairs, rows) / pairs).astype(dtype))
-        square, time = means[:, 0], means[:, 1]
-        return spans, times + time, squares + square, products + time * square, time_squares + time**2
-
-    zero = jnp.zeros_like(block.lags)
-    _, times, squares, products, time_squares = lax.fori_loop(0, points, add, (jnp.zeros_like(moves), *[zero] * 4))
-    count = jnp.maximum(points, 2).astype(dtype)
-    return (count * products - times * squares) / (count * time_squares - times**2)
+    Point m is the mean over pairs m seen positions apart. It gets the weight that least squares
+    gives it without gaps, and so does its mean time apart: the ratio is unbiased with gaps too.
+    """
+    rows, middle = len(block.lags), (len(lags) + 1) / 2 if len(lags) > 1 else 0
+    steps, frames = (
+        jnp.concatenate([array, jnp.zeros((len(lags), *array.shape[1:]), array.dtype)]) for array in block[:2]
+    )
+    steps, frames = lax.optimization_barrier((steps, frames))
+    rise = run = jnp.zeros(block.lags.shape, jnp.float64)
+    for lag in range(1, len(lags) + 1):
+        if lag != middle:
+            span, time = (reduce(jnp.add, (array[m : m + rows] for m in range(lag))) for array in (steps, frames))
+            sums = window_sums(jnp.stack([sum_axes(span**2), time], axis=1), segment, segment - lag, rows)
+            rise, run = (
+                total + (lag - middle) / (segment - lag).astype(float) * sums[:, i]
+                for i, total in enumerate((rise, run))
+            )
+    return rise.astype(block.steps.dtype) / run.astype(block.steps.dtype)
 
 
 class _Crossing(Thresholded):
+    def window(self, options: Options) -> Window:
+        return options.segment, tuple(range(1, min(options.lags, options.segment - 1) + 1))
+
     def thresholds(self, data: Data, window: Window, model: Model) -> np.ndarray:
         """Where the measure's densities for neighbouring states cross, which is where their CDFs are furthest apart."""
         alone = [data.single_state(*state) for state in zip(model.diffusion, model.variance, strict=True)]

@@ -15,26 +15,27 @@ from mcbench.likelihood import histogram
 from mcbench.likelihood.fused import count_above
 from mcbench.likelihood.windows import complete
 
-Window = tuple[int, int]
-"""`segment` and `lags`."""
+Window = tuple[Any, ...]
+"""The segment, then whatever else a measure takes."""
 
 
-def require_windows(data: Data, segment: int, least: int = 2) -> None:
-    if segment < least:
-        raise Undetermined(f"This method needs a segment of at least {least} positions.")
+def require_windows(data: Data, segment: int) -> None:
     if segment > data.census.longest + 1:
         raise Undetermined(f"The segment is longer than the longest track, of {data.census.longest + 1} positions.")
 
 
 class Thresholded:
-    """A classifier made from `measure(block, segment, lags)`, which gives each step a value."""
+    """A classifier made from `measure(block, *window)`, which gives each step a value."""
 
-    def __init__(self, measure: Callable[..., Float[Array, "step track"]], least_segment: int = 2) -> None:
-        self.measure, self.least_segment = measure, least_segment
+    def __init__(self, measure: Callable[..., Float[Array, "step track"]]) -> None:
+        self.measure = measure
+
+    def window(self, options: Options) -> Window:
+        return (options.segment,)
 
     def fit(self, data: Data, states: int, options: Options) -> Fit:
-        require_windows(data, options.segment, self.least_segment)
-        window, model = (options.segment, options.lags), state_model(data, states)
+        require_windows(data, options.segment)
+        window, model = self.window(options), state_model(data, states)
         if options.share is None:
             return Fit((window, self.thresholds(data, window, model)), model)
         return Fit((window, self.quantiles(data, window, np.array([options.share, 1 - options.share]))), model)

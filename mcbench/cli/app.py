@@ -1,5 +1,6 @@
 """The `mcbench` command."""
 
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -33,6 +34,9 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    # Leaving by an exception frees the output folder, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="mcbench")
     except (InputError, OSError) as error:
@@ -103,7 +107,7 @@ def correctness(
     if occupancy is None and not ways:
         raise InputError("Give --lifetime for each state. If you know only the shares of time, give --occupancy.")
     length = {} if "steps" in settings else {"frames": _USUAL_FRAMES}
-    experiment = Experiment(**length | given(fraction=occupancy) | settings)
+    experiment = Experiment(**given(**length, fraction=occupancy) | settings)
     options = given(tracks=tracks, replicates=replicates, lags=lags, min_duration=min_duration, seed=seed)
     options |= {"known": known, "any_lifetime": occupancy is not None, "device": device}
     echo = experiment.describe().replace("fraction", "occupancy" if occupancy else "fraction")
@@ -137,11 +141,15 @@ def sweep(
     json: Json = False,
 ) -> None:
     """Score methods on any grid of parameters."""
+    from mcbench.io.results import SHAKY, is_shaky
+
     checked = mcbench.Spec.read(
         spec, methods=method, tracks=tracks, replicates=replicates, known=known or None, seed=seed
     )
     with output.running(f"{checked.describe()}, cells {len(checked.cells)}", device) as progress:
         results = mcbench.sweep(checked, out, device=device, figures=figures, overwrite=overwrite, progress=progress)
+    if shaky := int(is_shaky(results.table).sum()):
+        output.note(f"In {shaky:,} row(s) a few tracks make up much of the rmse: {SHAKY}")
     if json:
         output.print_json({"rows": output.records(results.table), "out": str(out), "run": results.run})
         return
@@ -157,11 +165,12 @@ def plot(
         str | None, typer.Option(metavar="A,B", help="Metrics to draw (default bias,rsd,rmse or correctness).")
     ] = None,
     at: Annotated[list[str] | None, typer.Option(metavar="AXIS=VALUE", help="Hold an axis; may be repeated.")] = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Draw heatmaps and curves from saved results."""
     held = dict(setting.partition("=")[::2] for setting in at or [])
-    paths = [str(path) for path in mcbench.plot(folder, metric=metric, at=held)]
+    paths = [str(path) for path in mcbench.plot(folder, metric=metric, at=held, overwrite=overwrite)]
     if json:
         output.print_json({"files": paths})
     else:
@@ -172,7 +181,7 @@ def plot(
 @with_experiment
 def simulate(
     settings: dict[str, Any],
-    out: Annotated[Path, typer.Option(help="CSV file to write.")],
+    out: Annotated[str, typer.Option(metavar="FILE", help="CSV file to write.")],
     tracks: Annotated[str | None, typer.Option(metavar="N", help="Tracks to simulate (default 1000).")] = None,
     seed: Seed = None,
     device: Device = "auto",

@@ -1,13 +1,16 @@
 """A batch of simulated tracks on the device."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from mcbench.blocks import padded_length
+from mcbench.blocks import Block, Truth, padded_length
+from mcbench.engine import programs
+from mcbench.engine.devices import Program
 from mcbench.engine.layout import Layout
-from mcbench.engine.programs import walk_program
 from mcbench.experiment import Experiment
 from mcbench.simulation.noise import source_keys
 from mcbench.simulation.setting import Setting
@@ -29,11 +32,18 @@ class Batch(NamedTuple):
         return self.layout.used(self.size)
 
     def walk(self, experiment: Experiment) -> Walk:
-        layout = self.layout
+        return self._draw(programs.walk_program, experiment)
+
+    def data(self, experiment: Experiment, scale: float) -> tuple[Block, jax.Array, Truth]:
+        """The blocks where √(D·dt) of the fastest state is `scale`, each step's true state, and each track's truth."""
+        sizes = np.array([scale, scale * math.sqrt(experiment.reduced_error)], self.layout.dtype)
+        return self._draw(programs.data_program, experiment, sizes, np.uint32(self.first + self.size))
+
+    def _draw(self, program: Callable[[Layout, int], Program], experiment: Experiment, *rest: Any) -> Any:
+        layout, keys = self.layout, source_keys(self.seed, self.replicate)
         tracks = np.arange(self.first, self.first + layout.batch, dtype=np.uint32).reshape(layout.blocks, -1)
         span = padded_length(experiment.most_frames - 1) + 1 if experiment.states.switches else 0
-        keys = source_keys(self.seed, self.replicate)
-        return walk_program(layout, span)(self.used, tracks, keys, Setting.of(experiment).for_device())
+        return program(layout, span)(self.used, tracks, keys, Setting.of(experiment).for_device(), *rest)
 
 
 def by_track(batch: jax.Array, count: int) -> np.ndarray:

@@ -124,15 +124,10 @@ def simulated(
 ) -> DataSet:
     """One data set, in units where the fastest state has √(D·dt) = `scale`. It runs on `threads`, or on all."""
     layout = Layout.holding(tracks, experiment.most_steps, experiment.dims, precision, device.platform)
-    numbers = np.arange(layout.batch, dtype=np.int32).reshape(layout.blocks, -1)
-    sizes = np.array([scale, scale * math.sqrt(experiment.reduced_error)], layout.dtype)
 
     def load(index: int) -> Part:
         batch = Batch(layout, seed, replicate, index * layout.batch, min(layout.batch, tracks - index * layout.batch))
-        found = programs.data_program(layout)(
-            batch.used, (batch.walk(experiment), numbers), *sizes, np.int32(batch.size)
-        )
-        return Part(layout, batch.size, *found)
+        return Part(layout, batch.size, *batch.data(experiment, scale))
 
     threads = threads or thread_count(device)
     part_bytes = layout.batch * layout.rows * ((layout.dims + 1) * np.dtype(layout.dtype).itemsize + 1)

@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, wraps
 from threading import Lock
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import jax
 
 from mcbench.errors import InputError, require_known
 
-Program = Callable[..., Any]
 Progress = Callable[[int, int], None]
 """Called with the tracks done and the tracks in all, counted over every cell."""
 Arguments = ParamSpec("Arguments")
@@ -26,6 +25,17 @@ _CPU_OPTIONS = {
     "xla_disable_hlo_passes": "cse_barrier_expander,cpu-parallel-task-assigner",
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
 }
+
+
+class Program(NamedTuple):
+    """A compiled function. Each call sets the precision, since JAX keeps it per thread."""
+
+    compiled: Any
+    wide: bool
+
+    def __call__(self, *arguments: Any) -> Any:
+        with jax.enable_x64(self.wide):
+            return self.compiled(*arguments)
 
 
 def choose_device(name: str) -> Any:
@@ -58,15 +68,10 @@ def once(build: Callable[Arguments, Program]) -> Callable[Arguments, Program]:
 
 
 def compile_for(platform: str, dtype: str, function: Callable[..., Any]) -> Program:
-    """`jax.jit` with the platform's options. Each call sets the precision, since JAX keeps it per thread."""
+    """`jax.jit` with the platform's options."""
     compiled = jax.jit(function, compiler_options=_CPU_OPTIONS if platform == "cpu" else None)
 
-    @wraps(compiled)
-    def program(*arguments: Any) -> Any:
-        with jax.enable_x64(dtype == "float64"):
-            return compiled(*arguments)
-
-    return program
+    return Program(compiled, dtype == "float64")
 
 
 def thread_count(device: Any) -> int:

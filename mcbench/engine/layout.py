@@ -34,7 +34,7 @@ class Layout(NamedTuple):
     def holding(cls, tracks: int, steps: int, dims: int, precision: str, platform: str) -> Self:
         rows = padded_length(steps)
         # An odd multiple of 16 fills whole vectors and keeps rows apart in the cache.
-        width = 16 * (17 if rows <= CHUNK else 9 if rows <= 3_000 else 1)
+        width = 16 * (33 if rows <= CHUNK else 7 if rows <= 3_000 else 1)
         blocks = max(1, _BATCH_ELEMENTS[platform] // (max(rows, CHUNK) * width))
         # A CPU skips a batch's empty blocks. A GPU computes them, so small jobs get smaller batches.
         while platform != "cpu" and blocks // 8 * width >= tracks:

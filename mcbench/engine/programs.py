@@ -100,17 +100,15 @@ def estimate_program(layout: Layout, method: Method) -> Program:
 
 
 @once
-def data_program(layout: Layout) -> Program:
-    """Observe a walk as part of a data set: tracks whose number is not below `size` are emptied."""
+def data_program(layout: Layout, span: int) -> Program:
+    """Draw and observe part of a data set. Tracks numbered `end` or more are left empty."""
 
-    def stage(
-        numbered: tuple[Walk, Array], step_length: Array, sigma: Array, size: Array
-    ) -> tuple[Block, Array, Truth]:
-        walk, numbers = numbered
-        block, truth = observe(walk, step_length, sigma)
-        kept = (numbers < size)[None]
+    def stage(tracks: Array, keys: Array, setting: Setting, sizes: Array, end: Array) -> tuple[Block, Array, Truth]:
+        drawn = walk(Noise(keys, tracks), setting, layout.rows, span, layout.dtype)
+        block, truth = observe(drawn, *sizes)
+        kept = (tracks < end)[None]
         emptied = Block(jnp.where(kept[None], block.steps, 0), jnp.where(kept, block.lags, 0), block.blur)
-        return emptied, jnp.broadcast_to(walk.states[: layout.rows], block.lags.shape), truth
+        return emptied, jnp.broadcast_to(drawn.states[: layout.rows], block.lags.shape), truth
 
     return _over_blocks(layout, stage)
 

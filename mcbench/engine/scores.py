@@ -53,7 +53,8 @@ def block_sums(outcomes: tuple[Outcome, ...], tracks: Int[Array, ""]) -> Float64
         return Sums(wanted, answered, *powers, at[0], answered & outcome.has_sigma, at[1], common, shared**2, shared**4)
 
     def lanes(values: Array) -> Array:
-        return sum_rows(jnp.moveaxis(values.astype(jnp.float64).reshape(blocks, -1, 16), 1, 0))
+        # Written out, because XLA's own sum adds in an order that depends on the batch's size.
+        return reduce(jnp.add, jnp.moveaxis(values.astype(jnp.float64).reshape(blocks, -1, 16), 1, 0))
 
     partial = [jnp.stack([lanes(term) for term in sums(*pair)]) for pair in zip(outcomes, answers, strict=True)]
     return sum_rows(jnp.moveaxis(jax.lax.optimization_barrier(jnp.stack(partial)), -1, 0))

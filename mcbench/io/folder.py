@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from mcbench.errors import InputError
-from mcbench.io.files import replacing
+from mcbench.io.files import make_folder, replacing
 from mcbench.version import __version__
 
 FORMAT = 1
@@ -60,13 +60,8 @@ def check_free(folder: Path, record: dict[str, Any], overwrite: bool) -> None:
         return
     remedy = "Choose another --out, or pass --overwrite to replace it."
     if (folder / RECORD).exists():
-        held = read_record(folder)
-        if held["versions"]["mcbench"] != __version__:
-            raise InputError(f"{folder} holds a run of mcbench {held['versions']['mcbench']}. {remedy}")
-        if changed := [key for key, value in record["spec"].items() if held["spec"].get(key) != value]:
-            raise InputError(f"{folder} holds a different run (other {', '.join(changed)}). {remedy}")
-        if held.get("inputs") != record["inputs"]:
-            raise InputError(f"{folder} holds a run of a mask that has changed since. {remedy}")
+        if difference := _difference(read_record(folder), record):
+            raise InputError(f"{folder} holds {difference}. {remedy}")
     elif strange := next((path for path in folder.iterdir() if path.suffix in _OUTPUT_SUFFIXES), None):
         raise InputError(f"{folder} holds {strange.name}, which is not from this run. {remedy}")
 
@@ -75,7 +70,7 @@ def check_free(folder: Path, record: dict[str, Any], overwrite: bool) -> None:
 def claimed(folder: Path, record: dict[str, Any], overwrite: bool) -> Iterator[None]:
     """Hold the folder while a run computes, so that a different run cannot start there."""
     check_free(folder, record, overwrite)
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     try:
         with (folder / RECORD).open("x", encoding="utf-8") as file:
             json.dump(record, file)
@@ -96,10 +91,23 @@ def save(folder: Path, record: dict[str, Any], tables: dict[str, pd.DataFrame]) 
     for name, table in zip(names, tables.values(), strict=True):
         with replacing(folder / name) as scratch:
             table.to_csv(scratch, index=False, lineterminator="\n")
-    for path in _listed_files(folder):
-        if path.name not in names:
+    try:
+        held = read_record(folder)
+    except InputError:
+        held = record
+    if not _difference(held, record):
+        names = sorted({*names, *held["files"]})
+    for path in folder.iterdir():
+        if path.name in held["files"] and path.name not in names and path.suffix in _OUTPUT_SUFFIXES:
             path.unlink()
     _write_record(folder, record | {"files": names})
+
+
+def check_own(folder: Path, names: list[str]) -> None:
+    """Refuse to replace a file that the run did not make."""
+    for name in set(names) - set(read_record(folder)["files"]):
+        if (folder / name).exists():
+            raise InputError(f"{folder / name} is not from this run. Move it, or pass --overwrite to replace it.")
 
 
 def add_files(folder: Path, paths: list[Path]) -> None:
@@ -119,12 +127,14 @@ def read_table(folder: Path, name: str) -> pd.DataFrame:
         raise InputError(f"{path} is not as mcbench wrote it. Run the command that makes it again.") from None
 
 
-def _listed_files(folder: Path) -> list[Path]:
-    try:
-        listed = read_record(folder)["files"]
-    except InputError:
-        return []
-    return [path for path in folder.iterdir() if path.name in listed and path.suffix in _OUTPUT_SUFFIXES]
+def _difference(held: dict[str, Any], record: dict[str, Any]) -> str:
+    """What a folder holds, in words, if it is not this run."""
+    if held["versions"]["mcbench"] != __version__:
+        return f"a run of mcbench {held['versions']['mcbench']}"
+    changed = [key for key, value in record["spec"].items() if held["spec"].get(key) != value]
+    changed += ["mask contents"] if held.get("inputs") != record["inputs"] else []
+    state = "" if held["files"] else ", which is still running or was killed"
+    return f"a different run (other {', '.join(changed)}){state}" if changed else ""
 
 
 def _write_record(folder: Path, record: dict[str, Any]) -> None:

@@ -21,6 +21,13 @@ TABLE = "results"
 LEAST_LABELLED = 0.5
 MOST_ABSTENTION = 0.05
 
+SHAKY = "the rsd and rmse are less certain than their Monte Carlo errors say. More tracks help."
+
+
+def is_shaky(table: pd.DataFrame) -> pd.Series:
+    """Rows whose squared errors rest on fewer than about 100 tracks. Their own scatter is then a poor guide."""
+    return table["rmse_mcse"] > 0.05 * table["rmse"] if "rmse" in table else pd.Series(False, table.index)
+
 
 def table_value(value: Value | list[float]) -> float | str:
     """A parameter as it stands in a table: a value for each population becomes text."""

@@ -10,6 +10,5 @@ from mcbench.tracks import Tracks
 
 
 def write_tracks(tracks: Tracks, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as scratch, scratch.open("wb") as file:
         pyarrow.csv.write_csv(pyarrow.table(tracks.columns()), file, pyarrow.csv.WriteOptions(quoting_header="none"))

@@ -28,7 +28,7 @@ class _State(NamedTuple):
     """The elimination between two chunks, scaled so that the latest minor is one."""
 
     terms: Terms
-    previous: Array
+    excess: Array
     residuals: list[Array]
 
 
@@ -38,24 +38,28 @@ def likelihood_terms(block: Block, motion: Float[Array, "*trial track"], noise: 
     Each pivot is held as the ratio of two leading minors, and each residual is multiplied by the
     earlier one, which keeps division off the chain from step to step. Minors are products of
     pivots, so `motion` and `noise` must be scaled for pivots near one: see `pivot_scale`.
+
+    The recursion carries each pivot's excess over `noise`. The textbook form subtracts, and in float32
+    loses a motion that is a millionth of the noise, which a track of 1,000 steps can still measure.
     """
     zero = jnp.zeros_like(motion)
 
     def advance(state: _State, chunk: Block) -> _State:
-        (quadratic, log_determinant), previous, residuals = state
+        (quadratic, log_determinant), excess, residuals = state
         minor = determinant = zero + 1
         for step, row in zip(chunk.steps, chunk.lags, strict=True):
             lag, *axes = (jnp.broadcast_to(values, zero.shape) for values in (row, *step))
             residuals = [noise * r + minor * axis for r, axis in zip(residuals, axes, strict=True)]
-            following = (motion * lag + 2 * noise) * minor - noise**2 * previous
+            spread, kept = motion * lag, noise * excess
+            excess, following = spread * minor + kept, (spread + noise) * minor + kept
             square = sum((r * r for r in residuals[1:]), residuals[0] ** 2)
             quadratic = jnp.where(lag > 0, quadratic + square / (following * minor), quadratic)
             determinant = jnp.where(lag > 0, following, determinant)
-            minor, previous = following, minor
+            minor = following
         terms = Terms(quadratic, log_determinant + log(determinant))
-        return _State(terms, previous / minor, [r / minor for r in residuals])
+        return _State(terms, excess / minor, [r / minor for r in residuals])
 
-    return fold_chunks(advance, _State(Terms(zero, zero), zero, [zero] * block.steps.shape[1]), block).terms
+    return fold_chunks(advance, _State(Terms(zero, zero), zero + 1, [zero] * block.steps.shape[1]), block).terms
 
 
 def pivot_scale(motion: Array, noise: Array, mean_lag: Array) -> Array:

@@ -6,7 +6,7 @@ sums are in float64, which must be enabled: in float32 those differences would b
 
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Float, Float64, Int
+from jaxtyping import Array, Bool, Float64, Int
 
 from mcbench.blocks import Block
 from mcbench.likelihood.fused import count_steps, running_sum
@@ -28,12 +28,13 @@ def shifted(values: Array, offset: Int[Array, ""] | int, rows: int) -> Array:
     return lax.optimization_barrier(jnp.take(values, jnp.arange(rows) + offset, axis=0, mode="clip"))
 
 
-def totals_before(values: Float[Array, "row *rest"]) -> Float64[Array, "row+1 *rest"]:
-    """Row k is the sum of the first k values. Of a block's steps, these are its positions."""
-    return running_sum(jnp.concatenate([jnp.zeros_like(values[:1]), values]), jnp.float64)
+def positions(block: Block) -> Float64[Array, "position dim track"]:
+    """From each track's first."""
+    return running_sum(jnp.concatenate([jnp.zeros_like(block.steps[:1]), block.steps]), jnp.float64)
 
 
 def window_sums(values: Array, segment: Int[Array, ""], terms: Int[Array, ""], rows: int) -> Float64[Array, "..."]:
     """The sum of `terms` values from each window's first position on."""
-    totals = totals_before(values)
-    return shifted(totals, terms - lead(segment), rows) - shifted(totals, -lead(segment), rows)
+    totals, before = running_sum(lax.optimization_barrier(values), jnp.float64), -lead(segment) - 1
+    starts = jnp.expand_dims(jnp.arange(rows) + before >= 0, range(1, values.ndim))
+    return shifted(totals, before + terms, rows) - jnp.where(starts, shifted(totals, before, rows), 0)

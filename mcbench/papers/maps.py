@@ -21,14 +21,14 @@ _SPECS: dict[str, dict[str, Any]] = {
     "noise": {
         "experiment": {"diffusion": [0.06, 0.015], "lifetime": 0.3, "dt": 0.04, "frames": 1000},
         "sweep": {
-            "x": {"from": 0.01, "to": 3.16227766017, "points": 6, "scale": "log"},
+            "x": [0.03, 0.1, 0.25, 0.5, 1, 2],
             "blinking": [0, 0.1, 0.2, 0.3, 0.4, 0.5],
             "segment": _SEGMENTS,
         },
     },
     "kinetics": {
         "experiment": {"diffusion": 0.06, "sigma": 0.04, "dt": 0.04, "frames": 1000},
-        "sweep": {"ratio": [2, 4, 8, 16, 32], "lifetime": [0.1, 0.2, 0.4, 0.8, 1.6], "segment": _SEGMENTS},
+        "sweep": {"ratio": [2, 4, 10, 40], "lifetime": [0.1, 0.3, 1, 3], "segment": _SEGMENTS},
     },
 }
 

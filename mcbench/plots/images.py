@@ -59,7 +59,7 @@ def draw_states(counts: pd.DataFrame, pixel: float, colours: Sequence[str] | Non
     for panel, title, light in zip(axes, [*titles, "all states"], [*layers.swapaxes(0, 1), layers.sum(1)], strict=True):
         image = np.zeros((*shape, 3), np.uint8)
         image[rows, columns] = 255 * np.minimum(light, 1)
-        panel.imshow(image, origin="lower", extent=(0, shape[1] * pixel, 0, shape[0] * pixel))
+        panel.imshow(image, origin="lower", interpolation="none", extent=(0, shape[1] * pixel, 0, shape[0] * pixel))
         panel.set(title=title, xticks=[], yticks=[])
         _scale_bar(panel, shape[1] * pixel)
     figure.supxlabel(f"{1000 * pixel:g} nm pixels; y points up")

@@ -1,5 +1,6 @@
 """A heatmap and a curve of one metric, each with its Monte Carlo error."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -46,14 +47,21 @@ class Scale:
             plain_log_ticks(axis, self.points[-1] / self.points[0])
         elif all(isinstance(value, int) for value in self.values):
             axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
-        if self.is_listed or len(self.values) <= 6:
+        if self.is_listed or len(self.values) <= (7 if self.is_log else 6):
             every = -(-len(self.values) // _MOST_TICKS)
-            axis.set_ticks(self.points[::every], [text(self.values[index]) for index in self.order[::every]])
+            names = [text(self.values[index]) for index in self.order[::every]]
+            crowded = side == "x" and len(names) * max(map(len, names)) > 32
+            style: dict[str, Any] = {"rotation": 35, "ha": "right"} if crowded else {}
+            axis.set_ticks(self.points[::every], names, **style)
 
 
 def text(value: float | str) -> str:
     """A value for a label. Of a path only the name shows, and never as mathematics."""
-    return Path(value).name.replace("$", r"\$") if isinstance(value, str) else f"{value:.4g}"
+    if not isinstance(value, str):
+        return f"{value:.4g}"
+    if Path(value).is_absolute():
+        return Path(value).name.replace("$", r"\$")
+    return re.sub(r"[^,;]+", lambda number: f"{float(number[0]):.4g}", value)
 
 
 def plain_log_ticks(axis: Any, span: float) -> None:
@@ -80,7 +88,11 @@ def heatmap(axes: Axes, x: Scale, y: Scale, values: np.ndarray, errors: np.ndarr
     x.apply(axes, "x")
     y.apply(axes, "y")
     known = errors[np.isfinite(errors)]
-    return f"Monte Carlo error {known.min():.1g} to {known.max():.1g}" if known.size else "no value"
+    return (
+        f"Monte Carlo error {' to '.join(dict.fromkeys(map(_one_digit, (known.min(), known.max()))))}"
+        if known.size
+        else "no value"
+    )
 
 
 def colour_bar(axes: Sequence[Axes], colours: Colorizer, title: str, **options: Any) -> Colorbar:
@@ -97,9 +109,14 @@ def colour_bar(axes: Sequence[Axes], colours: Colorizer, title: str, **options: 
 def curve(axes: Axes, x: Scale, values: np.ndarray, errors: np.ndarray, **style: Any) -> None:
     """Draw a line in a band of two Monte Carlo errors."""
     values, errors = values[x.order], errors[x.order]
-    (line,) = axes.plot(x.points, values, markersize=2.5, **{"marker": "o" if len(values) <= 40 else ""} | style)
+    style.setdefault("marker", "o" if len(values) <= 40 else "")
+    (line,) = axes.plot(x.points, values, markersize=2.5, **style)
     axes.fill_between(x.points, values - 2 * errors, values + 2 * errors, color=line.get_color(), alpha=0.25, lw=0)
     x.apply(axes, "x")
+
+
+def _one_digit(value: float) -> str:
+    return f"{float(f'{value:.1g}'):g}"
 
 
 def _unevenness(points: np.ndarray) -> float:

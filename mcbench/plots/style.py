@@ -1,6 +1,5 @@
 """The look that all figures share, and how they are saved."""
 
-from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -68,14 +67,11 @@ def method_style(name: str, along: str = "") -> dict[str, Any]:
     return style | ({"linestyle": "--", "marker": ""} if along in OPTIONS and along not in method.options else {})
 
 
-def save_figures(figures: Iterable[tuple[str, Figure]], folder: Path) -> list[Path]:
-    """Save each named figure as PNG and PDF."""
-    paths = []
-    for name, figure in figures:
-        # Without a date, the same results give the same bytes.
-        for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
-            paths.append(folder / f"{name}.{kind}")
-            with replacing(paths[-1]) as scratch:
-                figure.savefig(scratch, dpi=200, metadata=metadata)
-            figure.set_layout_engine("none")
+def save_figure(figure: Figure, stem: Path) -> list[Path]:
+    """Save as PNG and PDF. Without a date in them, the same results give the same bytes."""
+    paths = [Path(f"{stem}.png"), Path(f"{stem}.pdf")]
+    for path, metadata in zip(paths, ({}, {"CreationDate": None}), strict=True):
+        with replacing(path) as scratch:
+            figure.savefig(scratch, dpi=200, metadata=metadata)
+        figure.set_layout_engine("none")
     return paths

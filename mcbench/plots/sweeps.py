@@ -11,6 +11,7 @@ from mcbench.plots.best import draw_best
 from mcbench.plots.grid import Grid, View
 from mcbench.plots.marks import BANDS, colour_bar, colour_scale, curve, heatmap, plain_log_ticks
 from mcbench.plots.style import COLOURS, label, method_style, panels
+from mcbench.registry import METHODS
 
 
 def draw_sweep(results: Results, metrics: list[str], at: Mapping[str, object]) -> Iterator[tuple[str, Figure]]:
@@ -20,13 +21,22 @@ def draw_sweep(results: Results, metrics: list[str], at: Mapping[str, object]) -
 
     def figures() -> Iterator[tuple[str, Figure]]:
         for metric in metrics:
-            yield from ((metric + kind, draw(view.grid(metric))) for kind, draw in drawings.items())
+            yield from ((metric + kind, draw(_informative(view.grid(metric)))) for kind, draw in drawings.items())
         if "correctness" in metrics:
             yield from draw_best(view)
 
     for name, figure in figures():
         figure.suptitle(view.title, wrap=True)
         yield name + view.suffix, figure
+
+
+def _informative(grid: Grid) -> Grid:
+    """A limit has no bias by definition, so it is left out of that figure."""
+    kept = [index for index, name in enumerate(grid.methods) if not (METHODS[name].is_limit and grid.metric == "bias")]
+    kept = kept or list(range(len(grid.methods)))
+    return Grid(
+        grid.metric, grid.values[..., kept], grid.errors[..., kept], grid.scales, [grid.methods[i] for i in kept]
+    )
 
 
 def _heatmaps(grid: Grid) -> Figure:
@@ -40,6 +50,8 @@ def _heatmaps(grid: Grid) -> Figure:
             panel.set_title("\n".join(filter(None, (method, caption, note))))
             panel.label_outer()
         colour_bar(row, colours, label(grid.metric))
+    if np.isnan(grid.values).any():
+        figure.supxlabel("Grey: no answer.")
     return figure
 
 
@@ -73,5 +85,5 @@ def _value_axis(panel: Axes, metric: str, values: np.ndarray) -> None:
         panel.set_yscale("symlog", linthresh=0.1)
         panel.yaxis.set_major_formatter("{x:g}")
     elif metric != "bias" and known.size and known.max() > 8 * known.min() > 0:
-        panel.set_yscale("log")
+        panel.set(yscale="log", ylim=(known.min() / 1.3, known.max() * 1.3))
         plain_log_ticks(panel.yaxis, known.max() / known.min())

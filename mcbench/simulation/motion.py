@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
+from jax.typing import ArrayLike
 from jaxtyping import Array, Float32, Int
 
 from mcbench.likelihood.fused import count_above, pick, running_sum, sum_rows
@@ -23,13 +24,16 @@ class Motion(NamedTuple):
 def steady_motion(noise: Noise, setting: Setting, rows: int, origin: Float32[Array, "dim track"]) -> Motion:
     """Molecules that keep their state: each step is drawn whole, however many frames it spans."""
     state = _first_state(noise, setting)
-    life = 1 + jnp.floor(_endurance(noise) / pick(setting.hazards, state))
+    life = jnp.inf if setting.hazards is None else 1 + jnp.floor(_endurance(noise) / pick(setting.hazards, state))
     first, lags = sample_frames(setting.sampling, noise, rows, life)
-    # Blur leaves a step the variance lag - 2R and gives neighbours the covariance R, both in units
-    # of 2 D dt. A number shared by the two steps around each position does exactly that.
     free = noise.normal(Source.MOTION, rows + 1, len(origin))[1:]
-    shared = jnp.sqrt(setting.blur) * _blur_noise(noise, setting, rows + 1, len(origin))
-    steps = jnp.sqrt(jnp.maximum(lags - 4 * setting.blur, 0))[:, None] * free + (shared[1:] + shared[:-1])
+    if setting.blur is None:
+        steps = jnp.sqrt(lags)[:, None] * free
+    else:
+        # Blur leaves a step the variance lag - 2R and gives neighbours the covariance R, both in units
+        # of 2 D dt. A number shared by the two steps around each position does exactly that.
+        shared = jnp.sqrt(setting.blur) * noise.normal(Source.BLUR, rows + 1, len(origin))
+        steps = jnp.sqrt(jnp.maximum(lags - 4 * setting.blur, 0))[:, None] * free + (shared[1:] + shared[:-1])
     return Motion(first, lags, origin, jnp.sqrt(2 * pick(setting.diffusions, state))[None, None] * steps, state[None])
 
 
@@ -49,25 +53,27 @@ def switching_motion(
 
     size = pick(sizes, states).reshape(span, substeps, 1, -1).swapaxes(0, 1)
     moves = size * kicks.reshape(span, substeps, dims, -1).swapaxes(0, 1)
-    weights, scatter = (jnp.stack(values)[:, None, None, None] for values in (switching.weights, switching.scatter))
-    blurs = sum_rows(weights * moves) + jnp.sqrt(sum_rows(scatter * size**2)) * _blur_noise(noise, setting, span, dims)
-    frame_steps = lax.optimization_barrier(sum_rows(moves)[:-1] + (blurs[1:] - blurs[:-1]))
-    states = lax.optimization_barrier(states[substeps // 2 :: substeps])
+    start, steps = origin, sum_rows(moves)[:-1]
+    if setting.blur is not None:
+        weights, scatter = (jnp.stack(values)[:, None, None, None] for values in (switching.weights, switching.scatter))
+        blurs = sum_rows(weights * moves) + jnp.sqrt(sum_rows(scatter * size**2)) * noise.normal(
+            Source.BLUR, span, dims
+        )
+        start, steps = start + blurs[0], steps + jnp.diff(lax.optimization_barrier(blurs), axis=0)
+    states = states[substeps // 2 :: substeps]
 
     first, lags = sample_frames(setting.sampling, noise, rows, _life(noise, setting, states))
-    start = origin + blurs[0]
-
-    def with_gaps() -> Motion:
-        frames = running_sum(jnp.concatenate([jnp.maximum(first, 0)[None], lags])).astype(jnp.int32)
-        path = jnp.pad(running_sum(frame_steps), ((1, 0), (0, 0), (0, 0)))
-        seen = lax.optimization_barrier(jnp.take_along_axis(path, frames[:, None], axis=0, mode="clip"))
-        seen_states = jnp.take_along_axis(states, frames, axis=0, mode="clip")
-        return Motion(first, lags, start + seen[0], jnp.diff(seen, axis=0), seen_states)
-
-    def without_gaps() -> Motion:
-        return Motion(first, lags, start, frame_steps[:rows], states[: rows + 1])
-
-    return lax.cond(setting.sampling.darkens > 0, with_gaps, without_gaps)
+    if setting.sampling.darkens is None:
+        return Motion(first, lags, start, steps[:rows], states[: rows + 1])
+    frames = running_sum(jnp.concatenate([jnp.maximum(first, 0)[None], lags])).astype(jnp.int32)
+    path = jnp.pad(running_sum(steps), ((1, 0), (0, 0), (0, 0)))
+    seen, states = lax.optimization_barrier(
+        (
+            jnp.take_along_axis(path, frames[:, None], 0, mode="clip"),
+            jnp.take_along_axis(states, frames, 0, mode="clip"),
+        )
+    )
+    return Motion(first, lags, start + seen[0], jnp.diff(seen, axis=0), states)
 
 
 def _first_state(noise: Noise, setting: Setting) -> Int[Array, " track"]:
@@ -98,16 +104,9 @@ def _endurance(noise: Noise) -> Float32[Array, " track"]:
     return -jnp.log(noise.uniform(Source.LIFE)[0])
 
 
-def _life(noise: Noise, setting: Setting, states: Int[Array, "frame track"]) -> Float32[Array, " track"]:
+def _life(noise: Noise, setting: Setting, states: Int[Array, "frame track"]) -> ArrayLike:
     """Frames until each molecule is lost, at most the frames simulated."""
-
-    def until_lost() -> Array:
-        survived = running_sum(pick(setting.hazards, states[:-1])) <= _endurance(noise)[None]
-        return 1 + sum_rows(survived.astype(jnp.float32))
-
-    forever = jnp.full(states.shape[1:], len(states), jnp.float32)
-    return lax.cond(jnp.stack(setting.hazards).max() > 1e-20, until_lost, lambda: forever)
-
-
-def _blur_noise(noise: Noise, setting: Setting, rows: int, dims: int) -> Float32[Array, "row dim track"]:
-    return noise.normal_if(setting.blur > 0, Source.BLUR, rows, dims)
+    if setting.hazards is None:
+        return float(len(states))
+    survived = running_sum(pick(setting.hazards, states[:-1])) <= _endurance(noise)[None]
+    return 1 + sum_rows(survived.astype(jnp.float32))

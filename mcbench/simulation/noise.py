@@ -12,7 +12,6 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jax.typing import ArrayLike
 from jaxtyping import Array, Float32, UInt32
 
 _ROTATIONS = (13, 15, 26, 6), (17, 29, 16, 24)
@@ -58,11 +57,6 @@ class Noise(NamedTuple):
         for_radius, for_angle = threefry(self.keys[source], self.tracks[None, None], places)
         radius = jnp.sqrt(-2 * jnp.log(_fraction(for_radius, 31)))
         return lax.optimization_barrier(radius * _sine(math.pi * (_fraction(for_angle, 23) - 0.5)))
-
-    def normal_if(self, needed: ArrayLike, source: Source, rows: int, dims: int) -> Float32[Array, "row dim track"]:
-        """Zeros, which cost nothing to draw, unless the numbers are needed."""
-        blank = jnp.zeros((rows, dims, len(self.tracks)), jnp.float32)
-        return lax.cond(needed, lambda: self.normal(source, rows, dims), lambda: blank)
 
 
 def threefry(key: UInt32[Array, "2"], left: Array, right: Array) -> tuple[Array, Array]:

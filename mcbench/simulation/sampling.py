@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 from jax import lax
+from jax.typing import ArrayLike
 from jaxtyping import Array, Float32
 
 from mcbench.experiment import Experiment
@@ -18,7 +19,7 @@ class Sampling(NamedTuple):
     """An experiment's timing as numbers that a compiled program takes."""
 
     dark_share: float  # chance that the first frame is dark
-    darkens: float  # chance that a dark run follows a seen frame
+    darkens: float | None  # chance that a dark run follows a seen frame
     run_scale: float  # 1 / ln(chance that a dark run goes on)
     longest_lag: float
     shortest: float  # in frames or steps
@@ -32,7 +33,8 @@ class Sampling(NamedTuple):
         shortest = experiment.shortest or longest
         return cls(
             dark_share=blinking if experiment.frames else 0.0,
-            darkens=blinking / ((1 - blinking) * run),
+            # Switching tracks are much cheaper without gaps, which is worth a program of their own.
+            darkens=blinking / ((1 - blinking) * run) if blinking or not experiment.states.switches else None,
             run_scale=1 / math.log1p(-1 / run) if run > 1 else 0.0,
             longest_lag=_UNLIMITED if experiment.max_gap is None else experiment.max_gap + 1.0,
             shortest=float(shortest),
@@ -42,7 +44,7 @@ class Sampling(NamedTuple):
 
 
 def sample_frames(
-    sampling: Sampling, noise: Noise, rows: int, life: Float32[Array, " track"]
+    sampling: Sampling, noise: Noise, rows: int, life: ArrayLike
 ) -> tuple[Float32[Array, " track"], Float32[Array, "step track"]]:
     """Each track's first seen frame (-1 if none) and its lags, for molecules that last `life` frames.
 
@@ -53,13 +55,16 @@ def sample_frames(
     def dark_run(uniforms: Array, chance: float) -> Array:
         return jnp.where(uniforms < chance, 1 + jnp.floor(jnp.log(uniforms / chance) * sampling.run_scale), 0)
 
-    for_runs = noise.uniform(Source.DARK, rows + 1)
-    for_length = noise.uniform(Source.LENGTH)[0]
-    first, lags = dark_run(for_runs[0], sampling.dark_share), 1 + dark_run(for_runs[1:], sampling.darkens)
-    first, lags = lax.optimization_barrier((first, lags))
+    for_length, numbers = noise.uniform(Source.LENGTH)[0], jnp.arange(rows, dtype=jnp.float32)[:, None]
     length = sampling.shortest + jnp.minimum(jnp.floor(for_length * sampling.lengths), sampling.lengths - 1)
     frames = jnp.minimum(life, jnp.where(sampling.counts_frames, length, _UNLIMITED))
-    # A gap too long to bridge ends the track: nothing after it arrives in time.
-    arrivals = first[None] + running_sum(jnp.where(lags > sampling.longest_lag, _UNLIMITED, lags))
-    seen = (arrivals < frames[None]) & (jnp.arange(len(lags), dtype=lags.dtype)[:, None] < length[None])
+    if sampling.darkens is None:
+        first, lags, arrivals = jnp.zeros_like(length), jnp.ones_like(numbers), numbers + 1
+    else:
+        for_runs = noise.uniform(Source.DARK, rows + 1)
+        first, lags = dark_run(for_runs[0], sampling.dark_share), 1 + dark_run(for_runs[1:], sampling.darkens)
+        first, lags = lax.optimization_barrier((first, lags))
+        # A gap too long to bridge ends the track: nothing after it arrives in time.
+        arrivals = first[None] + running_sum(jnp.where(lags > sampling.longest_lag, _UNLIMITED, lags))
+    seen = (arrivals < frames[None]) & (numbers < length[None])
     return jnp.where(first < frames, first, -1), lax.optimization_barrier(jnp.where(seen, lags, 0))

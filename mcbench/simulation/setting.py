@@ -37,24 +37,26 @@ class Switching(NamedTuple):
 
 
 class Setting(NamedTuple):
-    """Everything about an experiment but the sizes of D and σ. Cells that share it share their walks."""
+    """Everything about an experiment but the sizes of D and σ. Cells that share it share their walks.
+
+    What an experiment lacks is None, and is left out of the compiled program.
+    """
 
     sampling: Sampling
     start: Numbers  # cumulative chances of all first states but the last
     switching: Switching | None
     diffusions: Numbers  # over the fastest
     sigmas: Numbers  # over the largest
-    hazards: Numbers  # -ln(chance to survive a frame)
+    hazards: Numbers | None  # -ln(chance to survive a frame)
     sigma_spread: float
-    blur: float
-    mislinks: float
-    mislink_distance: float
+    blur: float | None
+    mislinks: tuple[float, float] | None  # their share and distance
     field: Numbers  # extent along each axis
 
     @classmethod
     def of(cls, experiment: Experiment) -> Self:
         states, unit = experiment.states, experiment.step_length or 1
-        sigmas = experiment.by_state("sigma")
+        sigmas, losses = experiment.by_state("sigma"), experiment.by_state("bleaching")
         field = (experiment.field, experiment.field, 0.0)
         if states.places and not experiment.field:
             height, width = states.places.image.shape
@@ -65,11 +67,10 @@ class Setting(NamedTuple):
             Switching.of(experiment) if states.switches else None,
             tuple(diffusion / (experiment.diffusions[0] or 1) for diffusion in experiment.diffusions),
             tuple(sigma / max(sigmas) if any(sigmas) else 1.0 for sigma in sigmas),
-            tuple(max(-math.log1p(-chance), 1e-30) for chance in experiment.by_state("bleaching")),
+            tuple(max(-math.log1p(-chance), 1e-30) for chance in losses) if any(losses) else None,
             experiment.sigma_spread,
-            experiment.blur,
-            experiment.mislinks,
-            (experiment.mislink_distance or 0) / unit,
+            experiment.blur or None,
+            (experiment.mislinks, (experiment.mislink_distance or 0) / unit) if experiment.mislinks else None,
             tuple(extent / unit for extent in field[: experiment.dims]),
         )
 

@@ -36,10 +36,11 @@ def walk(noise: Noise, setting: Setting, rows: int, span: int, dtype: DTypeLike)
         motion = steady_motion(noise, setting, rows, origin)
     else:
         motion = switching_motion(noise, setting, rows, origin, span)
-    motion = lax.cond(setting.mislinks > 0, lambda: _mislinked(motion, noise, setting), lambda: motion)
+    if setting.mislinks is not None:
+        motion = _mislinked(motion, noise, *setting.mislinks)
 
     sigmas = pick(setting.sigmas, motion.states) * jnp.exp(setting.sigma_spread * noise.normal(Source.SIGMA)[0])
-    errors = sigmas[:, None] * noise.normal(Source.ERROR, rows + 1, dims)
+    errors = lax.optimization_barrier(sigmas[:, None] * noise.normal(Source.ERROR, rows + 1, dims))
     seen = motion.lags > 0
 
     def mean_over_steps(values: Array) -> Array:
@@ -51,7 +52,7 @@ def walk(noise: Noise, setting: Setting, rows: int, span: int, dtype: DTypeLike)
         jnp.where(seen[:, None], motion.steps, 0).astype(dtype),
         jnp.where(seen[:, None], errors[1:] - errors[:-1], 0).astype(dtype),
         motion.lags.astype(dtype),
-        jnp.asarray(setting.blur, dtype),
+        jnp.asarray(0 if setting.blur is None else setting.blur, dtype),
         Truth(mean_over_steps(pick(setting.diffusions, motion.states)), mean_over_steps(sigmas**2)),
         motion.states.astype(jnp.int8),
         motion.first_frame,
@@ -67,9 +68,9 @@ def observe(walk: Walk, step_length: ArrayLike, sigma: ArrayLike) -> tuple[Block
     return Block(steps, walk.lags, walk.blur), truth
 
 
-def _mislinked(motion: Motion, noise: Noise, setting: Setting) -> Motion:
+def _mislinked(motion: Motion, noise: Noise, share: float, distance: float) -> Motion:
     """Move single spots aside. The track goes on from the true molecule."""
     rows, dims, _ = motion.steps.shape
-    wrong = noise.uniform(Source.MISLINK, rows + 1) < setting.mislinks
-    offsets = jnp.where(wrong[:, None], setting.mislink_distance * noise.normal(Source.OFFSET, rows + 1, dims), 0)
+    wrong = noise.uniform(Source.MISLINK, rows + 1) < share
+    offsets = jnp.where(wrong[:, None], distance * noise.normal(Source.OFFSET, rows + 1, dims), 0)
     return motion._replace(start=motion.start + offsets[0], steps=motion.steps + jnp.diff(offsets, axis=0))

@@ -51,7 +51,12 @@ def _quoted_values(tables: Tables) -> list[Claim]:
         return Claim(where, claim, f"{method}, segment {segment} (paper: {value})", found, value - 1, value + 1)
 
     clean = others.query("case == 'no noise'")
-    forever = _best(others, "case == 'never switching' and method == 'gyration' and segment == 15")
+
+    def gain(rows: str) -> Measured:
+        forever = _best(others, f"case == 'never switching' and method == 'gyration' and {rows}")
+        return forever.minus(_best(tables["fig2"], f"case == 'D' and method == 'gyration' and {rows}"))
+
+    endless = "Infinite lifetimes add only 3 points to gyration in case D"
     return [
         about("Results", "Without noise MLE scores 81%", clean, "mle", 7, 81),
         about("Results", "Without noise gyration scores 74%", clean, "gyration", 7, 74),
@@ -65,10 +70,8 @@ def _quoted_values(tables: Tables) -> list[Claim]:
             )
             for method in WINDOWED
         ),
-        Claim(
-            "Results", "Infinite lifetimes add only 3 points to gyration in case D", "Gain at segment 15",
-            forever.minus(_best(tables["fig2"], "case == 'D' and method == 'gyration' and segment == 15")), 2, 4,
-        ),
+        Claim("Results", endless, "Gain at segment 7", gain("segment == 7"), 2, 4),
+        Claim("Results", endless, "Gain with each at its best segment", gain("segment > 0"), 2, 4),
     ]  # fmt: skip
 
 
@@ -93,8 +96,9 @@ def _settings(tables: Tables) -> list[Claim]:
         Claim("EGF receptor", "7 frames is the best segment", *gyration("receptor", "receptor", 7), low=0),
         *(
             Claim(
-                "Results", "Three MSD points are best in all cases", f"Case {case}, segment 7: 3 points less the best other",
-                _lead(tables["msd_lags"], f"case == '{case}'", "lags == 3", "lags != 3"), low=0,
+                "Results", "Three MSD points are best in all cases",
+                f"Case {case}, each at its best segment: 3 points less the best of 2, 4 and 5",
+                _lead(tables["msd_lags"], f"case == '{case}'", "lags == 3", "lags in [2, 4, 5]"), low=0,
             )
             for case in "ABCD"
         ),
@@ -114,7 +118,8 @@ def _robustness(tables: Tables) -> list[Claim]:
         *(
             Claim(
                 "Fig. 3B", "With equal shares, noise in the CDF fit changes little",
-                f"Widest 5-95% range of {method} in cases A, B and D", max(width(case, method) for case in "ABD"), high=3,
+                f"Widest 5-95% range of {method} in cases A, B and D",
+                max(width(case, method) for case in "ABD"), high=3,
             )
             for method in ("mle", "gyration")
         ),
@@ -130,7 +135,8 @@ def _lifetimes(tables: Tables) -> list[Claim]:
         Claim(
             "Results", "Lifetimes from gyration's labels are too short, the more so the longer they are",
             f"Fast lifetime found over the true {true} s",
-            _best(tables["lifetimes"], f"method == 'gyration' and lifetime == {true}", "lifetime_0", 1 / true), high=limit,
+            _best(tables["lifetimes"], f"method == 'gyration' and lifetime == {true}", "lifetime_0", 1 / true),
+            high=limit,
         )
         for true, limit in ((0.3, 1), (0.9, 0.5))
     ]  # fmt: skip

@@ -11,10 +11,10 @@ from mcbench.plots.images import PIXEL, draw_states
 from mcbench.plots.marks import BANDS, Scale, curve
 from mcbench.plots.style import COLOURS, label, method_style, panels
 
-_TITLES = {
-    name: f"({name}) σ = {1000 * case.error:g} nm, lifetimes {' and '.join(f'{t:g}' for t in case.by_state('lifetime'))} s"
+_TITLES = {"stripes": "Slow stripes of 120 nm, 600 nm apart", "receptor": "EGF receptor settings"} | {
+    name: "({}) σ = {:g} nm, lifetimes {:g} and {:g} s".format(name, 1000 * case.error, *case.by_state("lifetime"))
     for name, case in CASES.items()
-} | {"stripes": "Slow stripes of 120 nm, 600 nm apart", "receptor": "EGF receptor settings"}
+}
 _IMAGES = {
     "fig4": "Slow stripes of 120 nm, 600 nm apart, labelled by gyration (segment 4)",
     "fig4_mle": "Slow stripes of 120 nm, 600 nm apart, labelled by mle (segment 4)",
@@ -27,9 +27,10 @@ def draw(table: Callable[[str], pd.DataFrame]) -> Iterator[tuple[str, Figure]]:
     yield "fig1b", _squared_steps(table("fig1b"))
     yield "fig3b", _robustness(table("fig3b"))
     yield "lifetimes", _lifetimes(table("lifetimes"))
+    yield "msd_lags", _curves(table("msd_lags"), "segment", lines="lags")
     yield "ratios", _curves(table("ratios"), "segment", "ratio")
     axes = dict.fromkeys(("fig2", "fig4_correctness", "receptor", "other_cases"), "segment")
-    for name, axis in (axes | {"fig3a": "share", "msd_lags": "lags", "min_duration": "min_duration"}).items():
+    for name, axis in (axes | {"fig3a": "share", "min_duration": "min_duration"}).items():
         yield name, _curves(table(name), axis)
     for name, title in _IMAGES.items():
         figure = draw_states(table(name), PIXEL)
@@ -37,20 +38,25 @@ def draw(table: Callable[[str], pd.DataFrame]) -> Iterator[tuple[str, Figure]]:
         yield name, figure
 
 
-def _curves(table: pd.DataFrame, axis: str, by: str = "case") -> Figure:
-    """Correctness along one axis, with a panel for each value of `by` and a line for each method."""
+def _curves(table: pd.DataFrame, axis: str, by: str = "case", lines: str = "method") -> Figure:
+    """Correctness along one axis, with a panel for each value of `by` and a line for each of `lines`."""
     groups = list(table.groupby(by, sort=False))
     figure, axes = panels(*((2, 2) if len(groups) == 4 else (1, len(groups))), width=3.3 if len(groups) > 1 else 4.5)
     for panel, (key, rows) in zip(axes.flat, groups, strict=True):
-        for method, line in rows.groupby("method", sort=False):
-            values = (100 * line[name].to_numpy() for name in ("correctness", "correctness_mcse"))
-            curve(panel, Scale(axis, line[axis], linear=True), *values, **method_style(method, axis))
+        for name, line in rows.groupby(lines, sort=False):
+            style = (
+                method_style(name, axis)
+                if lines == "method"
+                else {"label": f"{lines} = {name}", "color": COLOURS[name]}
+            )
+            values = (100 * line[column].to_numpy() for column in ("correctness", "correctness_mcse"))
+            curve(panel, Scale(axis, line[axis], linear=True), *values, **style)
         if 100 * rows["baseline"].mean() > panel.get_ylim()[0]:
             panel.axhline(100 * rows["baseline"].mean(), color="0.5", ls=":", lw=1, label="always the commoner state")
         title = f"Case A with a slow D {key:g} times lower" if by == "ratio" else _TITLES.get(key, f"Case A, {key}")
         panel.set(title=title, ylabel="correctness (%)")
     entries = {name: line for panel in axes.flat for line, name in zip(*panel.get_legend_handles_labels(), strict=True)}
-    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=min(len(entries), 6))
+    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=6 if len(groups) > 1 else 3)
     figure.supxlabel(BANDS)
     return figure
 

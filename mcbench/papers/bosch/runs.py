@@ -27,6 +27,7 @@ FAR_APART = replace(A, diffusion=(0.6, 0.015), lifetime=20)
 
 WINDOWED = ["msd", "confinement", "gyration", "mle"]
 SEGMENTS = [3, 4, 5, 7, 9, 11, 13, 15, 19, 25]
+DATA_SETS = 100
 PERCENTILES = (5, 25, 50, 75, 95)
 
 _SHOWN = ("correctness", "baseline", "labelled", "failed")
@@ -57,10 +58,14 @@ class Runs:
             "fig4_mle": stripes._image(STRIPES, "mle", 4),
             "fig4_correctness": stripes._sweep({"stripes": STRIPES}, every, segment=[2, 3, 4, 5, 6, 7, 9]),
             "apparent_zones": stripes._image(replace(A, field=FIELD), "gyration", 7),
-            "msd_lags": self._sweep(CASES, ["msd"], known=True, segment=[7], lags=range(1, 7)),
+            "msd_lags": self._sweep(CASES, ["msd"], known=True, segment=[*few[1:], 25], lags=range(1, 6)),
             "min_duration": self._sweep(CASES, ["gyration"], known=True, min_duration=range(1, 7)),
-            "ratios": self._sweep({"A": replace(A, diffusion=0.06, ratio=2)}, every, ratio=[2, 8, 40], segment=few),
-            "lifetimes": self._sweep({"A": A}, ["gyration", "vbspt"], ("lifetime_0", "lifetime_1"), lifetime=lifetimes),
+            "ratios": self._sweep(
+                {"A": replace(A, diffusion=0.06, ratio=2)}, WINDOWED, known=True, ratio=[2, 8, 40], segment=few
+            ),
+            "lifetimes": self._sweep(
+                {"A": A}, ["gyration", "mle"], ("lifetime_0", "lifetime_1"), known=True, lifetime=lifetimes
+            ),
             "receptor": self._sweep({"receptor": RECEPTOR}, every, segment=SEGMENTS[:7]),
             "other_cases": self._sweep(others, WINDOWED, known=True, segment=[*few, 25, 51]),
         }
@@ -96,10 +101,10 @@ class Runs:
         return table
 
     def _robustness(self) -> pd.DataFrame:
-        """Percentiles of the correctness over 100 data sets, with bootstrap errors."""
+        """Percentiles of the correctness over many data sets, with bootstrap errors."""
         rng, rows = np.random.default_rng(self.seed), []
         for case, experiment in CASES.items():
-            spec = self._spec(experiment, ["mle", "gyration"], replicates=100)
+            spec = self._spec(experiment, ["mle", "gyration"], replicates=DATA_SETS)
             (scores,) = score_cells(spec, choose_device(self.device), self.progress)
             for method, score in zip(spec.methods, scores, strict=True):
                 values = np.array(score.correctness or [np.nan])

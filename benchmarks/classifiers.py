@@ -1,0 +1,73 @@
+"""Switching simulation and classifiers on one core, beside their peers: python -m benchmarks.classifiers"""
+
+from functools import partial
+
+import jax
+import numpy as np
+
+import mcbench
+from benchmarks import classifier_peers as peers
+from benchmarks.timing import keep_to_cores, machine, print_table, seconds, side_by_side
+from mcbench.classifiers import vbspt
+from mcbench.engine.datasets import simulated
+from mcbench.engine.devices import choose_device
+from mcbench.registry import CLASSIFIERS
+
+CASE_A = mcbench.Experiment(diffusion=(0.06, 0.015), lifetime=0.3, sigma=0.04, dt=0.04, frames=1000)
+TRACKS = 1000
+POSITIONS = TRACKS * CASE_A.frames
+
+
+def draw():
+    data = simulated(CASE_A, TRACKS, 0, 0, "float32", choose_device("cpu"))
+    return list(data.map(lambda part: part._replace(block=jax.block_until_ready(part.block))))
+
+
+def measures(positions):
+    parts = draw()
+    variances = np.array([[3.3, 1.8], [2, 0.5]])
+
+    def ours(name, segment):
+        function, rest = CLASSIFIERS[name].load().measure, {"mle": variances, "msd": [(1, 2, 3)]}.get(name, [])
+        return lambda: [part.run(function, segment, *rest).block_until_ready() for part in parts]
+
+    pairs = {"Simulation": (draw, partial(peers.simulate, CASE_A, TRACKS))}
+    for name in ("msd", "confinement", "gyration", "mle"):
+        for segment in (7, 51):
+            pairs[f"`{name}`, segment {segment}"] = (
+                ours(name, segment),
+                partial(getattr(peers, name), positions, segment),
+            )
+    rows = []
+    jax.clear_caches()
+    for name, runs in pairs.items():
+        (rate, first), (base, _) = side_by_side({run: (run, POSITIONS) for run in runs}).values()
+        rows.append((name, f"{rate / 1e6:.0f}", f"{base / 1e6:.1f}", f"{rate / base:.1f}", f"{first:.1f}"))
+    print_table(("10⁶ positions", "M positions/s", "NumPy", "Ratio", "Compilation (s)"), *rows)
+
+
+def hidden_markov_models(tracks, positions):
+    """Both stop at the same gain in log-likelihood for each step of data. hmmlearn is run once: it takes a while."""
+    truth, labels = tracks.truth["true_state"].reshape(TRACKS, -1)[:, :-1].ravel(), {}
+
+    def ours():
+        labels["`vbspt`"] = mcbench.classify(tracks, "vbspt", device="cpu").table["state"].dropna().to_numpy()
+
+    def theirs():
+        labels["hmmlearn"] = peers.hmmlearn_labels(positions, vbspt.TOLERANCE)
+
+    cold, warm, base = seconds(ours), seconds(ours), seconds(theirs)
+    cases = ("`vbspt`", ", with compilation", cold), ("`vbspt`", "", warm), ("hmmlearn", "", base)
+    rows = [
+        (n + how, f"{time:.1f}", f"{base / time:.1f}", f"{np.mean(labels[n] == truth):.1%}") for n, how, time in cases
+    ]
+    print_table(("Fit and label 10⁶ positions, float64", "Seconds", "× hmmlearn", "Right"), *rows)
+
+
+if __name__ == "__main__":
+    keep_to_cores(1)
+    print(f"One core of {machine()}\n")
+    tracks = mcbench.simulate(CASE_A, TRACKS, device="cpu")
+    positions = tracks.positions.reshape(TRACKS, -1, 2)
+    measures(positions)
+    hidden_markov_models(tracks, positions)
