@@ -12,7 +12,8 @@ from mcbench.version import __version__
 if TYPE_CHECKING:
     from mcbench.analysis.classify import classify, fit_cdf
     from mcbench.analysis.correctness import correctness
-    from mcbench.analysis.estimate import estimate
+    from mcbench.analysis.design import design
+    from mcbench.analysis.estimate import estimate, fit_common, goodness_of_fit
     from mcbench.analysis.plot import plot
     from mcbench.analysis.precision import precision
     from mcbench.analysis.reproduce import reproduce
@@ -34,8 +35,11 @@ __all__ = [
     "__version__",
     "classify",
     "correctness",
+    "design",
     "estimate",
     "fit_cdf",
+    "fit_common",
+    "goodness_of_fit",
     "load",
     "plot",
     "precision",
@@ -46,6 +50,8 @@ __all__ = [
 ]
 
 _MODULES = {
+    "fit_common": "analysis.estimate",
+    "goodness_of_fit": "analysis.estimate",
     "Experiment": "experiment",
     "Spec": "spec",
     "Tracks": "tracks",

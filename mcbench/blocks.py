@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 CHUNK = 20
 """Steps that a kernel unrolls. Longer blocks are a whole number of chunks."""
 
+INTERVAL_DROP = 3.841458820694124
+"""Twice the fall in log-likelihood at the ends of a 95% interval: that point of χ² with one degree of freedom."""
+
 
 class Block(NamedTuple):
     """Tracks side by side. Each starts in row 0 and is padded at its end with zeros."""
@@ -23,6 +26,7 @@ class Block(NamedTuple):
     steps: Float[Array, "step dim track"]
     lags: Float[Array, "step track"]  # frames that each step spans; 0 marks padding
     blur: Float[Array, ""]  # R = exposure / (6 dt)
+    variances: Float[Array, "step 2 track"] | None = None  # σ² at each step's start and end, if the tracks say
 
 
 class Truth(NamedTuple):
@@ -37,6 +41,8 @@ class Estimate(NamedTuple):
 
     diffusion: Float[Array, " track"]  # NaN if the fit failed
     variance: Float[Array, " track"]  # σ²; NaN if the method does not estimate it
+    low: Float[Array, " track"] | None = None  # the 95% interval of D
+    high: Float[Array, " track"] | None = None
 
 
 class Status(IntEnum):

@@ -138,10 +138,10 @@ class Experiment:
         values = {name: derived.get(name, getattr(self, name)) for name in EXPERIMENT}
         return {name: value for name, value in values.items() if value is not None and value != math.inf}
 
-    def describe(self) -> str:
+    def describe(self, without: tuple[str, ...] = ()) -> str:
         """The values in force with their units, on one line."""
         always = ("exposure", "blinking", "dims")
-        unused = [name for name in EXPERIMENT if name not in always and self._is_default(name)]
+        unused = [name for name in EXPERIMENT if name not in always and self._is_default(name)] + list(without)
         return ", ".join(EXPERIMENT[n].describe(value) for n, value in self.parameters().items() if n not in unused)
 
     def _is_default(self, name: str) -> bool:

@@ -11,7 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from mcbench.errors import InputError
+from mcbench.errors import InputError, require_known
 
 Value = Any
 """A number, a tuple with one for each state, a tuple of such rows, or a path."""
@@ -104,6 +104,14 @@ class File(Parameter):
         return str(Path(value).absolute())
 
 
+@dataclass(frozen=True)
+class Choice(Parameter):
+    choices: tuple[str, ...] = ()
+
+    def parse_one(self, value: object) -> Value:
+        return require_known(("no", "yes")[value] if isinstance(value, bool) else value, self.choices, self.name)
+
+
 def format_value(value: Value, style: str = "") -> str:
     """A value as text that `Parameter.parse` reads back."""
     if isinstance(value, tuple | list):
@@ -158,5 +166,8 @@ OPTIONS = _table(
     Parameter("lags", "MSD points that msd fits", 1, 20, whole=True),
     Parameter("share", "Set the threshold for this share of fast labels, instead of the fitted one", 0, 1),
     Parameter("min_duration", "Fewest steps that a labelled state must last", 1, MAX_STEPS, whole=True),
+    Choice("sigma_model", "Whether switching fits one σ, or one for each state", choices=("auto", "shared", "state")),
+    Choice("outliers", "Whether switching allows for mislinked spots", choices=("no", "yes")),
+    Parameter("history", "States that switching keeps apart before it merges them", 1, 12, whole=True),
 )
 AXES = EXPERIMENT | OPTIONS | _table(TRACKS)

@@ -24,7 +24,10 @@ class Method:
     is_limit: bool = False
     min_steps: int = 2  # that an estimator needs in a track
     approximates: bool = False  # `estimate` takes a `tolerance`, which the engine can tighten
+    intervals: bool = False  # `estimate` gives them if it is called with `intervals=True`
+    has_fit: bool = False  # an estimator with `fit(data)`, whose result `estimate` takes after the block
     options: tuple[str, ...] = ()  # the `Options` that a classifier reads
+    by_frame: bool = False  # labels blocks that have a row for each frame
     always_fits: bool = False  # has no use for the true parameters
 
     def load(self) -> ModuleType:
@@ -39,19 +42,33 @@ def _classifier(name: str, summary: str, *options: str, **traits: Any) -> Method
     return Method(name, f"mcbench.classifiers.{name}", summary, True, options=(*options, "min_duration"), **traits)
 
 
+_LIKELIHOOD: dict[str, Any] = {"approximates": True, "intervals": True}
+_SWITCHING = ("sigma_model", "outliers", "history")
+
 METHODS = {
     method.name: method
     for method in (
         _estimator("mle1", "ignores localisation error and blur"),
-        _estimator("mle2", "fits D and σ by the exact likelihood", approximates=True),
+        _estimator("mle2", "fits D and σ by the exact likelihood", **_LIKELIHOOD),
         _estimator("olsf", "fits a line to the first MSD points", min_steps=4),
         _estimator("cve", "is unbiased, and may give a negative D"),
+        _estimator("pooled", "fits one σ to all tracks, then each one's D", has_fit=True, **_LIKELIHOOD),
+        _estimator(
+            "population",
+            "leans on the distribution of D over all tracks",
+            has_fit=True,
+            always_fits=True,
+            min_steps=1,
+            **_LIKELIHOOD,
+        ),
         _estimator("bound", "is the Cramér-Rao bound", is_limit=True),
         _classifier("msd", "takes the slope of each window's MSD", "segment", "lags", "share"),
         _classifier("confinement", "takes the variance of distances to each window's middle", "segment", "share"),
         _classifier("gyration", "takes the spread of each window's positions", "segment", "share"),
         _classifier("mle", "takes the likeliest state for each window's steps", "segment"),
         _classifier("vbspt", "fits a hidden Markov model to the steps", always_fits=True),
+        _classifier("switching", "models the states, error, blur, gaps and loss", *_SWITCHING, by_frame=True),
+        Method("ceiling", "mcbench.classifiers.ceiling", "is the best possible", True, is_limit=True, by_frame=True),
     )
 }
 ESTIMATORS = {name: method for name, method in METHODS.items() if not method.is_classifier}

@@ -22,7 +22,7 @@ MAX_CELLS = 250_000
 MAX_SPEC_BYTES = 10_000_000
 PRECISIONS = ("float32", "float64")
 
-_KEYS = ("methods", "tracks", "replicates", "seed", "precision", "known", *OPTIONS, "experiment", "sweep")
+_KEYS = ("methods", "tracks", "replicates", "seed", "precision", "known", "coverage", *OPTIONS, "experiment", "sweep")
 _POINTS = Parameter("points", "Values on an axis", 1, MAX_CELLS, whole=True)
 
 
@@ -48,15 +48,16 @@ class Spec:
         seed: int | str = 0,
         precision: str = "float32",
         known: bool = False,
+        coverage: bool = False,
         **options: Any,
     ) -> None:
         self.axes = {name: _axis(AXES[name], values) for name, values in _known(sweep, AXES, "[sweep]").items()}
         self.fixed = _fixed_values(experiment, _known(options, OPTIONS, "the spec"), self.axes)
         if "tracks" in self.axes and tracks is not None:
             raise InputError("tracks is both fixed and an axis. Remove one of the two.")
-        if not isinstance(known, bool):
-            raise InputError(f"known must be true or false, not {known!r}.")
-        self.known = known
+        if not isinstance(known, bool) or not isinstance(coverage, bool):
+            raise InputError("known and coverage must be true or false.")
+        self.known, self.coverage = known, coverage
         self.tracks = TRACKS.parse(DEFAULT_TRACKS if tracks is None else tracks)
         self.seed = SEED.parse(seed)
         self.precision = require_known(precision, PRECISIONS, "precision")
@@ -70,7 +71,9 @@ class Spec:
 
     def is_fitted(self, method: Method) -> bool:
         """Whether the method takes its parameters from each data set."""
-        return method.always_fits or (method.is_classifier and not method.is_limit and not self.known)
+        return method.always_fits or (
+            (method.is_classifier or method.has_fit) and not method.is_limit and not self.known
+        )
 
     @classmethod
     def read(cls, source: "Spec | Mapping[str, Any] | str | PathLike[str]", **overrides: Any) -> "Spec":
@@ -91,7 +94,8 @@ class Spec:
             "replicates": self.replicates,
             "seed": self.seed,
             "precision": self.precision,
-            **({"known": self.known} if self.classifies else {}),
+            "known": self.known,
+            "coverage": self.coverage,
             "experiment": self.fixed,
             "sweep": self.axes,
         }
@@ -127,6 +131,8 @@ class Spec:
         for name in OPTIONS.keys() & {*self.fixed, *self.axes}:
             if not any(name in method.options for method in self.methods):
                 raise InputError(f"None of the methods uses {name}. Remove it, or add a classifier that does.")
+        if self.coverage and not any(method.intervals for method in self.methods):
+            raise InputError("coverage needs a method with intervals, such as mle2.")
         limits = any(method.is_limit for method in self.methods)
         for cell in self.cells:
             if self.classifies:

@@ -22,6 +22,7 @@ class Tracks:
     dt: float  # s
     exposure: float  # s
     truth: dict[str, np.ndarray] = field(default_factory=dict)  # `true_…` columns of simulated tracks, a value per row
+    errors: Float[np.ndarray, " row"] | None = None  # each position's σ per axis in µm, if it is known
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -37,6 +38,14 @@ class Tracks:
     def starts(self) -> Int[np.ndarray, " track"]:
         """Each track's first row."""
         return np.cumsum(self.lengths) - self.lengths
+
+    def select(self, indices: Int[np.ndarray, " chosen"]) -> Tracks:
+        """Some of the tracks."""
+        lengths = self.lengths[indices]
+        rows = np.arange(lengths.sum()) + np.repeat(self.starts[indices] - (np.cumsum(lengths) - lengths), lengths)
+        truth, errors = {name: values[rows] for name, values in self.truth.items()}, self.errors
+        errors = None if errors is None else errors[rows]
+        return Tracks(lengths, self.frame[rows], self.positions[rows], self.dt, self.exposure, truth, errors)
 
     def columns(self) -> dict[str, np.ndarray]:
         """The columns of a track file."""

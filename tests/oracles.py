@@ -1,5 +1,6 @@
 """Plain NumPy references that share no code with the package. Units: D dt = 1, time in frames."""
 
+import itertools
 import math
 
 import numpy as np
@@ -12,8 +13,8 @@ from mcbench.registry import METHODS
 
 
 def covariance(lags, diffusion, variance, blur):
-    noise = variance - 2 * blur * diffusion
-    return np.diag(2 * diffusion * lags + 2 * noise) - noise * (np.eye(len(lags), k=1) + np.eye(len(lags), k=-1))
+    noise = np.broadcast_to(variance - 2 * blur * diffusion, len(lags) + 1)
+    return np.diag(2 * diffusion * lags + noise[:-1] + noise[1:]) - np.diag(noise[1:-1], 1) - np.diag(noise[1:-1], -1)
 
 
 def dense_log_likelihood(steps, lags, diffusion, variance, blur):
@@ -113,3 +114,48 @@ def window_measures(positions, frames, segment, lags=3):
         found["confinement"][start + middle] = np.var(np.linalg.norm(window - window[middle], axis=1))
         found["msd"][start + middle] = slope(msd) / slope(spans)
     return found
+
+
+def _position_covariance(motions, errors, seen, blur):
+    """Of the blurred positions in the frames `seen`, for each frame's 2 D dt. The exposure opens each frame."""
+    before, exposure = np.r_[0, np.cumsum(motions)][seen], 6 * blur
+    own = before + motions[seen] * exposure / 2
+    covariance = np.where(seen[:, None] < seen[None], own[:, None], own[None])
+    np.fill_diagonal(covariance, before + motions[seen] * exposure / 3 + errors)
+    return np.diff(np.diff(covariance, axis=0), axis=1)
+
+
+def switching_case(rng, states, lags, dims, own):
+    """Steps, lags, blur, a chain (motion, σ², start, transition, survival, ending), and the positions' own σ²."""
+    motion, variance = 2 / 4.0 ** np.arange(states), rng.uniform(0.3, 0.8, states)
+    transition = 0.75 * np.eye(states) + 0.25 * rng.dirichlet(np.ones(states), states)
+    survival, seen = rng.uniform(0.7, 1, states), np.r_[0, lags.cumsum()].astype(int)
+    variances, path = rng.uniform(0, 0.5, len(seen)) if own else None, [rng.integers(states)]
+    for _ in range(seen[-1]):
+        path.append(rng.choice(states, p=transition[path[-1]]))
+    errors = variance[path][seen] + (variances if own else 0)
+    steps = np.linalg.cholesky(_position_covariance(motion[path], errors, seen, 0.15)) @ rng.normal(
+        size=(len(lags), dims)
+    )
+    return (
+        steps,
+        lags,
+        0.15,
+        (motion, variance, rng.dirichlet(np.ones(states)), transition, survival, 1 - survival),
+        variances,
+    )
+
+
+def enumerate_paths(steps, lags, blur, chain, variances):
+    """The log-likelihood and each step's state probabilities, by a dense Gaussian for every path of states."""
+    motion, variance, start, transition, survival, ending = chain
+    seen = np.r_[0, lags.cumsum()].astype(int)
+    paths = np.array(list(itertools.product(range(len(motion)), repeat=seen[-1] + 1)))
+    weights = start[paths[:, 0]] * transition[paths[:, :-1], paths[:, 1:]].prod(axis=1)
+    weights *= survival[paths[:, 1:-1]].prod(axis=1) * ending[paths[:, -1]]
+    for index, path in enumerate(paths):
+        errors = variance[path[seen]] + (0 if variances is None else variances)
+        matrix = _position_covariance(motion[path], errors, seen, blur)
+        quadratic = np.sum(steps * np.linalg.solve(matrix, steps))
+        weights[index] *= np.exp(-quadratic / 2) * np.linalg.det(2 * np.pi * matrix) ** (-steps.shape[1] / 2)
+    return np.log(weights.sum()), np.average(np.eye(len(motion))[paths[:, seen[:-1]]], 0, weights)

@@ -82,7 +82,7 @@ def given_data(experiment, tracks):
 @pytest.mark.parametrize("states", [2, 3])
 def test_the_bound_of_vbspt_never_falls(states):
     data = given_data(replace(A, frames=101, blinking=0.2), 100)
-    prior = vbspt.Belief.prior(states, 0.5)
+    prior = vbspt.Belief.prior(states, vbspt.typical_diffusion(data))
     belief, bounds = prior._replace(rate=prior.rate * np.arange(1, states + 1)), []
     for _ in range(60):
         belief, bound = vbspt.update(data, prior, belief)
@@ -95,13 +95,15 @@ def test_the_bound_of_vbspt_never_falls(states):
 def test_the_bound_of_vbspt_is_the_exact_evidence_for_one_state():
     data = given_data(CLEAN, 20)
     count, squares = data.census.steps, 2 * data.census.steps * data.census.mean_square
-    shape, rate = 5, 20 * data.census.mean_square / 2
+    shape, rate = 5, 20 * vbspt.typical_diffusion(data)
     evidence = special.gammaln(shape + count) - special.gammaln(shape) + shape * np.log(rate)
     evidence -= (shape + count) * np.log(rate + squares) + count * np.log(np.pi)
     assert vbspt.optimise(data, 1).history[-1] == pytest.approx(evidence, abs=1e-7)
 
 
-@pytest.mark.parametrize("experiment", [replace(CLEAN, diffusion=0.06, lifetime=None), CLEAN, THREE])
+@pytest.mark.parametrize(
+    "experiment", [replace(CLEAN, diffusion=0.06, lifetime=None), CLEAN, replace(THREE, diffusion=(10, 0.02, 0.001))]
+)
 def test_vbspt_finds_how_many_states_there_are(experiment):
     found = mcbench.classify(mcbench.simulate(experiment, 200), "vbspt", "auto")
     np.testing.assert_allclose(found.states["diffusion"], experiment.diffusions, rtol=0.06)

@@ -88,7 +88,7 @@ def test_asking_for_an_absent_gpu_is_an_error(monkeypatch):
 def test_correctness_over_a_range_of_lifetimes(command):
     flags = ["--diffusion", "0.06,0.015", "--occupancy", "0.7,0.3", "--sigma", "20nm", "--dt", "40ms", "--known"]
     answer = strict_json(command("correctness", *flags, "--method", "gyration", "--segment", "5,9", "--json"))
-    rows = pd.DataFrame(answer["rows"])
+    rows = pd.DataFrame(answer["rows"]).query("method == 'gyration'")
     assert rows["lifetime"].unique().tolist() == [0.08, 0.24, 0.8, 2.4]
     assert rows.query("segment == 9")["correctness"].is_monotonic_increasing
     np.testing.assert_allclose(rows["baseline"], 0.7, atol=0.02)

@@ -27,7 +27,10 @@ def run(experiment=SHORT, methods="gyration", **keys):
 @pytest.mark.parametrize(("experiment", "expected"), REFERENCE)
 def test_reference_values_with_the_true_parameters(experiment, expected):
     table = mcbench.correctness(experiment, "gyration,mle,confinement", range(3, 14), tracks=2000, known=True).table
-    found = [*table.query("segment == 7")["correctness"], table.query("method == 'gyration'")["correctness"].max()]
+    found = [
+        *table.query("segment == 7 and method != 'ceiling'")["correctness"],
+        table.query("method == 'gyration'")["correctness"].max(),
+    ]
     np.testing.assert_allclose(100 * np.array(found), expected, atol=0.5)
 
 
@@ -68,7 +71,7 @@ def test_no_number_is_given_where_there_is_no_answer(change, options, statement)
     found = mcbench.correctness(replace(SHORT, **change), "gyration,mle", tracks=300, **options)
     assert found.recommended is None
     assert statement in found.reason
-    assert found.table["correctness"].isna().all()
+    assert found.table.query("method != 'ceiling'")["correctness"].isna().all()
 
 
 def test_labels_no_better_than_the_commoner_state_are_not_recommended():
@@ -79,7 +82,7 @@ def test_labels_no_better_than_the_commoner_state_are_not_recommended():
 
 def test_a_segment_that_labels_few_steps_wins_nothing():
     found = mcbench.correctness(replace(SHORT, lifetime=100), "mle", [7, 21, 91], tracks=300, known=True)
-    assert found.table["correctness"].idxmax() == 2
+    assert found.table.query("method == 'mle'").set_index("segment")["correctness"].idxmax() == 91
     assert (found.recommended, found.segment) == ("mle", 21)
 
 

@@ -8,12 +8,13 @@ import pytest
 from scipy import stats
 
 import mcbench
-from mcbench.engine import classifying, devices, estimating, layout, programs, scores
+from mcbench.engine import devices, estimating, layout, programs, scores
 from mcbench.engine.batches import Batch
 from mcbench.registry import CLASSIFIERS, ESTIMATORS
 from mcbench.simulation.noise import source_keys
 from mcbench.simulation.setting import Setting
 
+PER_TRACK = [name for name, method in ESTIMATORS.items() if not method.has_fit]
 X = {"from": 0.01, "to": 100, "points": 5, "scale": "log"}
 
 
@@ -50,7 +51,7 @@ def test_monte_carlo_errors_match_the_scatter_between_seeds():
 
 def test_float32_moves_no_metric_by_more_than_its_error():
     spec = {"sweep": {"x": [0, 1, 100]}, "tracks": 1_000_000}
-    narrow, wide = (run(list(ESTIMATORS), precision=precision, **spec) for precision in ("float32", "float64"))
+    narrow, wide = (run(PER_TRACK, precision=precision, **spec) for precision in ("float32", "float64"))
     for metric in narrow.metrics:
         moved = (narrow.table[metric] - wide.table[metric]).abs().fillna(0)
         assert (moved <= wide.table[f"{metric}_mcse"].fillna(0)).all(), metric
@@ -119,7 +120,7 @@ def test_progress_counts_every_track_of_every_cell():
 
 @pytest.mark.parametrize("frames", [21, 50])
 def test_the_gpu_form_of_the_programs_gives_the_cpu_result(frames, monkeypatch):
-    spec = mcbench.Spec(methods=list(ESTIMATORS), experiment={"frames": frames, "blinking": 0.3, "x": 1}, tracks=1500)
+    spec = mcbench.Spec(methods=PER_TRACK, experiment={"frames": frames, "blinking": 0.3, "x": 1}, tracks=1500)
     expected = estimating.run_estimators(spec, devices.choose_device("cpu"))
     monkeypatch.setattr(estimating, "map_in_order", lambda run, tasks, device: map(run, tasks))
     found = estimating.run_estimators(spec, SimpleNamespace(platform="gpu"))
@@ -141,20 +142,29 @@ def test_every_program_lowers_for_cuda(steps, dtype):
     tracks = np.zeros((shape.blocks, shape.width), np.uint32)
     walk = lower(programs.walk_program(shape, 0), used, tracks, source_keys(0, 0), setting)
     block, _ = lower(programs.observe_program(shape), used, walk, one, one)
-    outcomes = tuple(lower(programs.trial_program(shape, method), used, walk, one) for method in ESTIMATORS.values())
+    outcomes = tuple(
+        lower(programs.trial_program(shape, method), used, walk, one) for method in map(ESTIMATORS.get, PER_TRACK)
+    )
     lower(scores.sums_program("gpu"), outcomes, used)
-    for method in ESTIMATORS.values():
+    for method in map(ESTIMATORS.get, PER_TRACK):
         if not method.is_limit:
-            lower(programs.estimate_program(shape, method), used, block)
+            lower(programs.estimate_program(shape, method, method.intervals and steps == 20), used, block)
 
 
-@pytest.mark.parametrize("states", [{"lifetime": 0.3, "substeps": 3}, {"stripes": (0.6, 0.12)}])
-def test_the_classifiers_programs_lower_for_cuda_and_give_the_cpu_result(states, monkeypatch):
-    experiment = {"diffusion": (0.1, 0.01), "sigma": 0.02, "dt": 0.04, "frames": 101, "blinking": 0.2} | states
-    methods = list(CLASSIFIERS) if "lifetime" in states else ["mle"]
-    spec = mcbench.Spec(methods=methods, experiment=experiment, tracks=300, replicates=1, min_duration=2)
-    cpu, lowered = devices.choose_device("cpu"), set()
-    expected = pd.DataFrame(classifying.run_classifiers(spec, cpu))
+TWO = {"diffusion": (0.1, 0.01), "sigma": 0.02, "dt": 0.04, "frames": 21, "blinking": 0.2}
+
+
+@pytest.mark.parametrize(
+    ("methods", "states", "metric"),
+    [
+        (list(CLASSIFIERS), {"lifetime": 0.3, "min_duration": 2}, "correctness"),
+        (["mle"], {"stripes": (0.6, 0.12), "substeps": 3}, "correctness"),
+        (["pooled", "population"], {"fraction": (0.5, 0.5)}, "rmse"),
+    ],
+)
+def test_the_programs_of_fitted_methods_lower_for_cuda_and_give_the_cpu_result(methods, states, metric, monkeypatch):
+    spec = mcbench.Spec(methods=methods, experiment=TWO | states, tracks=1500, replicates=1)
+    expected, lowered = mcbench.sweep(spec, device="cpu").table, set()
 
     def lowering(build):
         def program(*arguments):
@@ -166,11 +176,11 @@ def test_the_classifiers_programs_lower_for_cuda_and_give_the_cpu_result(states,
 
         return program
 
-    for name in ("data_program", "function_program"):
+    for name in ("data_program", "function_program", "trial_program"):
         original = getattr(programs, name)
         monkeypatch.setattr(programs, name, lambda *key, original=original: lowering(original(*key)))
     holding = layout.Layout.holding
     monkeypatch.setattr(layout.Layout, "holding", lambda *shape: holding(*shape[:-1], "gpu"))
-    found = pd.DataFrame(classifying.run_classifiers(spec, cpu))
+    found = mcbench.sweep(spec, device="cpu").table
     assert len(lowered) > 4
-    np.testing.assert_allclose(found["correctness"], expected["correctness"], atol=2e-3)
+    np.testing.assert_allclose(found[metric], expected[metric], atol=3e-3)

@@ -11,7 +11,9 @@ from mcbench.engine.layout import Layout
 from mcbench.registry import METHODS
 from tests import oracles
 
-ESTIMATORS = [name for name, method in METHODS.items() if not (method.is_limit or method.is_classifier)]
+ESTIMATORS = [
+    name for name, method in METHODS.items() if not (method.is_limit or method.is_classifier or method.has_fit)
+]
 
 
 def sample(length=14, tracks=300, x=1.0, seed=0, dims=2):
@@ -60,7 +62,7 @@ def test_estimate_matches_a_dense_optimiser_in_physical_units():
 
 def test_mle2_recovers_a_track_of_100_000_steps():
     experiment = mcbench.Experiment(diffusion=0.5, sigma=0.1, dt=0.02, steps=100_000, blinking=0.3)
-    (row,) = mcbench.estimate(mcbench.simulate(experiment, 1)).table.itertuples()
+    (row,) = mcbench.estimate(mcbench.simulate(experiment, 1), intervals=False).table.itertuples()
     assert row.diffusion == pytest.approx(0.5, rel=4 * 0.007)  # the bound at this length
 
 
@@ -100,14 +102,14 @@ class TestEveryEstimator:
     def test_units_and_origin_change_nothing(self, name, scale, offset, dt):
         tracks = mcbench.simulate(mcbench.Experiment(x=1, steps=15, blinking=0.3), 20)
         moved = replace(tracks, positions=(tracks.positions + offset) * scale, dt=dt)
-        before, after = (mcbench.estimate(each, name).table["diffusion"] for each in (tracks, moved))
+        before, after = (mcbench.estimate(each, name, intervals=False).table["diffusion"] for each in (tracks, moved))
         np.testing.assert_allclose(after * dt / scale**2, before, atol=1e-7)
 
     def test_every_track_gets_a_row_and_a_status(self, name):
         rng = np.random.default_rng(0)
         broken = np.r_[rng.normal(size=(7, 2)), [[np.nan, 0]]]
         paths = [rng.normal(size=(n, 2)).cumsum(axis=0) for n in (0, 1, 2, 18)] + [np.ones((8, 2)), broken]
-        table = mcbench.estimate(as_tracks(*paths), name).table
+        table = mcbench.estimate(as_tracks(*paths), name, intervals=False).table
         assert table["status"][[0, 1, 2, 4, 5]].tolist() == 3 * ["too_short"] + ["zero_diffusion", "failed"]
         assert table["diffusion"].notna().tolist() == [False, False, False, True, True, False]
         assert table["diffusion"][4] == 0

@@ -56,6 +56,7 @@ def correctness(
     lifetimes run over a range.
     """
     methods = list(CLASSIFIERS.values() if method is None else find_methods(method, CLASSIFIERS))
+    methods += [each for each in CLASSIFIERS.values() if each.is_limit and each not in methods]
     axes: dict[str, Any] = {"rates": _rates(experiment)} if any_lifetime else {}
     if any_lifetime:
         experiment = replace(experiment, fraction=None, rates=axes["rates"][-1])

@@ -22,15 +22,19 @@ def plot(
     For a sweep, `metric` chooses what is drawn (by default bias, rsd and rmse, or correctness) and `at` holds axes
     at one of their values, as in `{"frames": 21}`.
     """
+    from mcbench.plots.design import draw_design
     from mcbench.plots.style import house_style, save_figure
     from mcbench.plots.sweeps import draw_sweep
 
     run = Path(run)
-    paper = folder.read_record(run)["spec"].get("paper")
-    if paper and (metric or at):
-        raise InputError(f"{run} holds a paper's figures, which are fixed. metric and at apply to sweeps.")
+    spec = folder.read_record(run)["spec"]
+    paper, design = spec.get("paper"), spec.get("design")
+    if (paper or design) and (metric or at):
+        raise InputError(f"{run} holds figures that are fixed. metric and at apply to sweeps.")
     if paper:
         figures = load_paper(paper).draw(lambda name: folder.read_table(run, name))
+    elif design:
+        figures = (("design", draw_design(folder.read_table(run, name), design, spec["target"])) for name in ["design"])
     else:
         results = load(run)
         names = metric.split(",") if isinstance(metric, str) else metric or results.leading_metrics

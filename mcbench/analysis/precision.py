@@ -9,7 +9,8 @@ import pandas as pd
 from mcbench.analysis.sweep import sweep
 from mcbench.engine.devices import Progress
 from mcbench.experiment import Experiment
-from mcbench.io.results import MOST_ABSTENTION, SHAKY, Results, is_shaky
+from mcbench.fitting import MOST_ABSTENTION
+from mcbench.io.results import SHAKY, Results, is_shaky
 from mcbench.registry import ESTIMATORS, find_methods
 from mcbench.spec import Spec
 
@@ -36,12 +37,14 @@ def precision(
     progress: Progress | None = None,
 ) -> Precision:
     """Simulate the experiment, and recommend the estimator with the lowest rmse on the tracks that all answered."""
-    chosen = ESTIMATORS.values() if method is None else find_methods(method, ESTIMATORS)
+    usual = [known for known in ESTIMATORS.values() if not known.has_fit]
+    chosen = usual if method is None else find_methods(method, ESTIMATORS)
     limits = [name for name, known in ESTIMATORS.items() if known.is_limit and experiment.is_plain]
     names = [known.name for known in chosen if not known.is_limit]
 
     def score(methods: list[str]) -> Results:
-        spec = Spec(methods=methods, experiment=experiment, tracks=tracks, seed=seed)
+        coverage = any(ESTIMATORS[name].intervals for name in methods)
+        spec = Spec(methods=methods, experiment=experiment, tracks=tracks, seed=seed, coverage=coverage)
         return sweep(spec, device=device, progress=progress)
 
     results = score(names + limits)

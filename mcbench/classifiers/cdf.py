@@ -37,22 +37,36 @@ def state_model(data: Data, states: int) -> Model:
     return data.known or data.shared(fit, states).model
 
 
+def doubts(model: Model) -> tuple[str, ...]:
+    """The states are in order of step size, which is not that of D if a slow state has much the larger σ."""
+    return ("The states with the longer steps do not have the higher D.",) * bool((np.diff(model.diffusion) > 0).any())
+
+
 def fit(data: Data, states: int) -> CdfFit:
     """Fit lags of one and two frames apart. A scale's growth between them gives D, and its remainder σ²."""
     counts = data.shared(_count_displacements)
     if min(lag.sum() for lag in counts) < _FEWEST_DISPLACEMENTS:
         raise Undetermined(f"The CDF fit needs {_FEWEST_DISPLACEMENTS} displacements over one frame and over two.")
-    one, two = (_fit_curve(lag, states, data.dims) for lag in counts)
+    one, two = (fit_curve(lag, states, data.dims) for lag in counts)
     if states > 1:
         # The Bayesian information criterion, for the two parameters that a further population brings.
         total = counts[0].sum()
-        gain = total * (_log_likelihood(one) - _log_likelihood(_fit_curve(counts[0], states - 1, data.dims)))
+        gain = total * (_log_likelihood(one) - _log_likelihood(fit_curve(counts[0], states - 1, data.dims)))
         if gain < math.log(total):
             found = "one population" if states == 2 else f"fewer than {states} populations"
             raise Undetermined(f"The CDF fit finds {found} in the data.")
     diffusion = np.maximum(two.scales - one.scales, 0) / (2 * data.dims)
     variance = one.scales / (2 * data.dims) - diffusion * (1 - 2 * data.blur)
     return CdfFit(Model(diffusion, variance, (one.shares + two.shares) / 2), (one, two))
+
+
+def count_squares(data: Data) -> np.ndarray:
+    """A histogram of every squared step over its lag."""
+    return data.total(_squares)
+
+
+def _squares(block: Block) -> Int[Array, " bin"]:
+    return histogram.count(sum_axes(block.steps**2) / jnp.maximum(block.lags, 1), block.lags > 0)
 
 
 def _displacements(block: Block) -> tuple[Int[Array, " bin"], Int[Array, " bin"]]:
@@ -69,7 +83,7 @@ def _count_displacements(data: Data) -> tuple[np.ndarray, np.ndarray]:
     return data.total(_displacements)
 
 
-def _fit_curve(counts: np.ndarray, states: int, dims: int) -> Curve:
+def fit_curve(counts: np.ndarray, states: int, dims: int) -> Curve:
     """Least squares over the data's own quantiles. Squared displacements of one population are gamma."""
     observed = (np.arange(_POINTS) + 0.5) / _POINTS
     squares = histogram.quantiles(counts, observed)

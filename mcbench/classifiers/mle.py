@@ -8,7 +8,7 @@ from jax import lax
 from jaxtyping import Array, Float, Int
 
 from mcbench.blocks import Block
-from mcbench.classifiers.cdf import state_model
+from mcbench.classifiers.cdf import doubts, state_model
 from mcbench.classifiers.threshold import require_windows
 from mcbench.fitting import UNLABELLED, Data, Fit, Options
 from mcbench.likelihood.fused import best_state, log, sum_axes
@@ -20,7 +20,7 @@ def fit(data: Data, states: int, options: Options) -> Fit:
     model = state_model(data, states)
     # The floor keeps an immobile state without localisation error from having no width at all.
     variances = np.maximum(model.step_variance(data.blur), 1e-8 * data.census.mean_square)
-    return Fit((options.segment, variances, 2 * model.diffusion), model)
+    return Fit((options.segment, variances, 2 * model.diffusion), model, doubts(model))
 
 
 def measure(

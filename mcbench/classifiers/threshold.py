@@ -9,7 +9,7 @@ from jax import lax
 from jaxtyping import Array, Float, Int
 
 from mcbench.blocks import Block
-from mcbench.classifiers.cdf import state_model
+from mcbench.classifiers.cdf import doubts, state_model
 from mcbench.fitting import UNLABELLED, Data, Fit, Model, Options, Undetermined
 from mcbench.likelihood import histogram
 from mcbench.likelihood.fused import count_above
@@ -37,7 +37,7 @@ class Thresholded:
         require_windows(data, options.segment)
         window, model = self.window(options), state_model(data, states)
         if options.share is None:
-            return Fit((window, self.thresholds(data, window, model)), model)
+            return Fit((window, self.thresholds(data, window, model)), model, doubts(model))
         return Fit((window, self.quantiles(data, window, np.array([options.share, 1 - options.share]))), model)
 
     def thresholds(self, data: Data, window: Window, model: Model) -> np.ndarray:

@@ -13,7 +13,9 @@ from jaxtyping import Array, Int
 from scipy.special import digamma, gammaln
 
 from mcbench.blocks import Block
-from mcbench.fitting import MAX_CLASSES, UNLABELLED, Data, Fit, Model, Options, Undetermined
+from mcbench.classifiers.cdf import count_squares
+from mcbench.fitting import UNLABELLED, Data, Fit, Model, Options, Undetermined
+from mcbench.likelihood import histogram
 from mcbench.likelihood.ascent import Ascent, ascend
 from mcbench.likelihood.fused import best_state, sum_axes, sum_rows
 from mcbench.likelihood.hmm import Posterior, forward_backward
@@ -82,17 +84,19 @@ def fit(data: Data, states: int, _options: Options) -> Fit:
         belief.start[order], belief.transition[np.ix_(order, order)], belief.shape[order], belief.rate[order]
     )
     steps = belief.shape - _PRIOR_SHAPE
-    return Fit(belief.expected(), Model(belief.rate / (4 * (belief.shape - 1)), np.zeros(states), steps / steps.sum()))
+    model = Model(belief.rate / (4 * (belief.shape - 1)), np.full(states, np.nan), steps / steps.sum())
+    noisy = data.census.mean_product < -0.1 * data.census.mean_square
+    warning = "vbspt has no localisation error in its model. Here that raises its D, and can make up a state."
+    return Fit(belief.expected(), model, (warning,) * noisy)
 
 
-def evidence(data: Data) -> dict[int, float]:
-    """The bound for one state, two and so on, until it has fallen."""
-    bounds: dict[int, float] = {}
-    for states in range(1, MAX_CLASSES + 1):
-        bounds[states] = data.shared(optimise, states).history[-1]
-        if bounds[states] < max(bounds.values()):
-            break
-    return bounds
+def evidence(data: Data, states: int, _options: Options) -> float:
+    """The variational bound."""
+    return data.shared(optimise, states).history[-1]
+
+
+def probabilities(block: Block, expected: Expected) -> Array:
+    return _posterior(block, expected).states
 
 
 def label(block: Block, expected: Expected) -> Int[Array, "step track"]:
@@ -102,7 +106,7 @@ def label(block: Block, expected: Expected) -> Int[Array, "step track"]:
 def optimise(data: Data, states: int) -> Ascent:
     """Try each start briefly, and take the best one to convergence."""
     guess, steps = data.census.mean_square / 2, data.census.steps
-    prior = Belief.prior(states, guess)
+    prior = Belief.prior(states, typical_diffusion(data))
 
     def step(point: np.ndarray) -> tuple[np.ndarray, float]:
         following, bound = update(data, prior, Belief.from_point(point))
@@ -118,6 +122,12 @@ def optimise(data: Data, states: int) -> Ascent:
     best = max(tries, key=lambda found: found.history[-1])
     rest = best if best.converged else ascend(step, best.point, tolerance, 500)
     return rest if rest is best else rest._replace(history=best.history + rest.history)
+
+
+def typical_diffusion(data: Data) -> float:
+    """From the geometric mean of the squared steps. Their plain mean would set the prior against slow states."""
+    squares = histogram.quantiles(data.shared(count_squares), (np.arange(200) + 0.5) / 200)
+    return float(np.exp(np.log(squares.clip(1e-6 * data.census.mean_square)).mean() - digamma(data.dims / 2))) / 4
 
 
 def update(data: Data, prior: Belief, belief: Belief) -> tuple[Belief, float]:

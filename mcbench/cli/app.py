@@ -127,6 +127,43 @@ def correctness(
 
 
 @app.command()
+@with_experiment
+def design(
+    settings: dict[str, Any],
+    rmse: Annotated[str | None, typer.Option(metavar="SHARE", help="Relative error of D to reach.")] = None,
+    correctness: Annotated[str | None, typer.Option(metavar="SHARE", help="Share of right labels to reach.")] = None,
+    find: Annotated[
+        str | None,
+        typer.Option(
+            metavar="frames|tracks|dt",
+            help="Default: frames, or tracks if a length is given. Without a target: the best dt for your photons.",
+        ),
+    ] = None,
+    method: Methods = None,
+    tracks: Annotated[str | None, typer.Option(metavar="N", help="Tracks in your data set (default 1000).")] = None,
+    out: Annotated[Path | None, typer.Option(help="Folder for the table and its plot.")] = None,
+    seed: Seed = None,
+    device: Device = "auto",
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """The frames or tracks that reach a precision or a correctness, or the best frame interval."""
+    has_length = bool(settings.keys() & {"frames", "steps"})
+    find = find or ("dt" if rmse is None and correctness is None else "tracks" if has_length else "frames")
+    experiment = Experiment(**given(frames=_USUAL_FRAMES if find == "frames" and not has_length else None) | settings)
+    options = given(rmse=rmse, correctness=correctness, method=method, tracks=tracks, seed=seed, out=out)
+    with output.running(experiment.describe(without=() if has_length else ("frames",)), device):
+        found = mcbench.design(experiment, find, **options, device=device, overwrite=overwrite)
+    if json:
+        output.print_json(
+            {"rows": output.records(found.table), "find": found.find, "value": found.value, "reason": found.reason}
+        )
+        return
+    output.print_metrics(found.table, [name for name in (found.find, "sigma") if name in found.table])
+    output.print_paragraph(found.reason)
+
+
+@app.command()
 def sweep(
     spec: Annotated[Path, typer.Argument(help="A TOML file of methods, fixed values and axes.")],
     out: Annotated[Path, typer.Option(help="Folder for results.csv, run.json and figures.")],
@@ -134,6 +171,7 @@ def sweep(
     tracks: Tracks = None,
     replicates: Replicates = None,
     known: Known = False,
+    coverage: Annotated[bool, typer.Option("--coverage", help="Also score the intervals for D.")] = False,
     seed: Seed = None,
     device: Device = "auto",
     figures: Annotated[bool, typer.Option(help="Draw heatmaps and curves.")] = True,
@@ -144,7 +182,13 @@ def sweep(
     from mcbench.io.results import SHAKY, is_shaky
 
     checked = mcbench.Spec.read(
-        spec, methods=method, tracks=tracks, replicates=replicates, known=known or None, seed=seed
+        spec,
+        methods=method,
+        tracks=tracks,
+        replicates=replicates,
+        known=known or None,
+        coverage=coverage or None,
+        seed=seed,
     )
     with output.running(f"{checked.describe()}, cells {len(checked.cells)}", device) as progress:
         results = mcbench.sweep(checked, out, device=device, figures=figures, overwrite=overwrite, progress=progress)

@@ -13,7 +13,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
-_SHOWN = ("bias", "rsd", "rmse", "correctness", "baseline", "labelled", "failed", "zero_diffusion")
+_SHOWN = (
+    "bias",
+    "rsd",
+    "rmse",
+    "correctness",
+    "baseline",
+    "labelled",
+    "ceiling",
+    "failed",
+    "zero_diffusion",
+    "coverage",
+)
 
 
 def note(text: str) -> None:
@@ -42,13 +53,14 @@ def print_metrics(table: pd.DataFrame, axes: Sequence[str] = ()) -> None:
     """Each row's axes and method, then its metrics with their Monte Carlo errors."""
     from mcbench.io.claims import with_error
 
-    shown = [metric for metric in _SHOWN if metric in table]
+    axes = [name for name in (*axes, "method") if name in table]
+    shown = [metric for metric in _SHOWN if f"{metric}_mcse" in table]
 
     def cells(row: dict[str, Any]) -> list[str]:
-        keys = [row[name] if isinstance(row[name], str) else f"{row[name]:.4g}" for name in (*axes, "method")]
+        keys = [row[name] if isinstance(row[name], str) else f"{row[name]:.4g}" for name in axes]
         return keys + [with_error(row[metric], row[f"{metric}_mcse"]) for metric in shown]
 
-    print_columns([[*axes, "method", *shown], *map(cells, table.to_dict("records"))])
+    print_columns([[*axes, *shown], *map(cells, table.to_dict("records"))])
 
 
 def print_correctness(table: pd.DataFrame) -> None:

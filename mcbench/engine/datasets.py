@@ -1,9 +1,10 @@
 """A whole data set on the device, for methods that fit one: simulated, or given as tracks."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -11,15 +12,17 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from mcbench.blocks import Block, Truth
+from mcbench.blocks import Block, Truth, padded_length
 from mcbench.engine import programs
-from mcbench.engine.batches import Batch
+from mcbench.engine.batches import Batch, by_track
 from mcbench.engine.devices import map_in_order, thread_count
 from mcbench.engine.layout import Layout
-from mcbench.experiment import Experiment
+from mcbench.experiment import MAX_SUBSTEPS, Experiment
 from mcbench.fitting import Census, Model, Undetermined
-from mcbench.likelihood.fused import count_steps, sum_axes, sum_rows
+from mcbench.likelihood import frames
+from mcbench.likelihood.fused import count_codes, count_steps, sum_axes, sum_rows
 from mcbench.parameters import MAX_X
+from mcbench.simulation.setting import true_model
 
 KEPT_BYTES = 800_000_000
 """Simulated blocks stay in memory up to this size, over all threads. The rest are drawn again for each pass."""
@@ -27,7 +30,8 @@ KEPT_BYTES = 800_000_000
 _SINGLE_STATE_STEPS = 280_000
 
 
-class Part(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Part:
     """One batch of a data set."""
 
     layout: Layout
@@ -35,6 +39,27 @@ class Part(NamedTuple):
     block: Block
     states: Array | None = None  # the true state of each step
     truth: Truth | None = None
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """For each track with a step: steps, frames, squared steps over their lags, and products of neighbours."""
+        found = by_track(self.run(_count), self.size).astype(float)
+        return found[found[:, 0] > 0]
+
+    @cached_property
+    def frames(self) -> Block:
+        """The blocks with a row for each frame."""
+        steps, spans = self.counts[:, :2].T
+        if (steps == spans).all():
+            return self.block
+        if spans.max() > MAX_SUBSTEPS:
+            raise Undetermined(f"A track spans over {MAX_SUBSTEPS:,} frames, dark ones included. Split it at its gaps.")
+        return self.run(_framer(max(padded_length(int(spans.max())), self.layout.rows)))
+
+    def run_by_frame(self, function: Callable[..., Array], *parameters: Any) -> Array:
+        """As `run`, for a function of blocks with a row for each frame. The result has a row for each step."""
+        found = self.run(function, *parameters, on=self.frames)
+        return found if self.frames is self.block else self.run(frames.by_step, on=(found, self.block.lags))
 
     def run(self, function: Callable[..., Any], *parameters: Any, on: Any = None) -> Any:
         """`function(block, *parameters)` for each block. `on` replaces the blocks with other arrays of the batch."""
@@ -46,32 +71,60 @@ class Part(NamedTuple):
         return program(self.layout.used(self.size), self.block if on is None else on, *jax.tree.map(narrow, parameters))
 
 
-class DataSet:
-    """The `Data` that methods see. `load` gives each of the `parts`; the first `kept` stay in memory."""
+class Source(NamedTuple):
+    """Where a data set's parts come from."""
 
-    def __init__(
-        self, load: Callable[[int], Part], parts: int, kept: int, dims: int, blur: float, device: Any, threads: int
-    ) -> None:
+    load: Callable[[int], Part]
+    parts: int
+    kept: int  # the first so many stay in memory
+    thin: Callable[[float], "DataSet"]  # about this share of the tracks
+    experiment: Experiment | None = None
+
+
+class DataSet:
+    """The `Data` that methods see."""
+
+    def __init__(self, source: Source, dims: int, blur: float, device: Any, threads: int) -> None:
         self.dims, self.blur, self.device, self.threads = dims, blur, device, threads
-        self.known: Model | None = None
-        self._load, self._parts, self._kept = load, parts, kept
+        self.reveals_truth = self.has_variances = False
+        self._source = source
         self._loaded: dict[int, Part] = {}
         self._shared: dict[Any, Any] = {}
+
+    @property
+    def known(self) -> Model | None:
+        return self.truth if self.reveals_truth else None
+
+    @cached_property
+    def truth(self) -> Model | None:
+        """Occupancy is counted, since place and track loss leave it no closed form."""
+        experiment = self._source.experiment
+        if experiment is None:
+            return None
+        counter = _state_counter(len(experiment.diffusions))
+        counts = self._add(lambda part: part.run(counter, on=(part.block.lags, part.states)))
+        return true_model(experiment, counts / max(counts.sum(), 1))
+
+    def sample(self, steps: int) -> "DataSet":
+        return self if self.census.steps < 1.5 * steps else self.shared(_thinned, steps)
 
     def map(self, function: Callable[[Part], Any]) -> Iterator[Any]:
         """The function's result for each part, in order."""
 
         def visit(index: int) -> Any:
-            part = self._loaded.get(index) or self._load(index)
-            if index < self._kept:
+            part = self._loaded.get(index) or self._source.load(index)
+            if index < self._source.kept:
                 self._loaded[index] = part
             return function(part)
 
-        return map_in_order(visit, range(self._parts), self.device, min(self.threads, self._parts))
+        return map_in_order(visit, range(self._source.parts), self.device, min(self.threads, self._source.parts))
 
-    def total(self, statistics: Callable[..., Any], *parameters: Any, on: Callable[[Part], Any] | None = None) -> Any:
+    def total(self, statistics: Callable[..., Any], *parameters: Any, by_frame: bool = False) -> Any:
+        return self._add(lambda part: part.run(statistics, *parameters, on=part.frames if by_frame else None))
+
+    def _add(self, statistics: Callable[[Part], Any]) -> Any:
         def by_block(part: Part) -> Any:
-            found = part.run(statistics, *parameters, on=on and on(part))
+            found = statistics(part)
             return jax.tree.map(lambda array: np.asarray(array)[: part.layout.used(part.size)].astype(float), found)
 
         def add(total: np.ndarray, blocks: np.ndarray) -> np.ndarray:
@@ -97,12 +150,34 @@ class DataSet:
         return self._shared[key]
 
     @cached_property
+    def _totals(self) -> tuple[np.ndarray, Counter[tuple[int, int]]]:
+        """The sums of the parts' `counts`, and the number of tracks with each pair of steps and frames."""
+        sums, lengths = np.zeros(4), Counter[tuple[int, int]]()
+        for counts in self.map(lambda part: part.counts):
+            sums = np.vstack([sums, counts]).cumsum(axis=0)[-1]
+            kinds, numbers = np.unique(counts[:, 0] + 1j * counts[:, 1], return_counts=True)
+            lengths.update({(int(kind.real), int(kind.imag)): int(n) for kind, n in zip(kinds, numbers, strict=True)})
+        return sums, lengths
+
+    def window_share(self, segment: int) -> float:
+        """The share of the steps that windows of this many positions label."""
+        return (
+            sum(number * max(steps + 2 - segment, 0) for (steps, _), number in self._totals[1].items())
+            / self.census.steps
+        )
+
+    @cached_property
     def census(self) -> Census:
-        sums, longest = np.zeros(3), 0
-        for found in self.map(lambda part: np.asarray(part.run(_census))):
-            sums, longest = np.vstack([sums, found[:, :3]]).cumsum(axis=0)[-1], max(longest, int(found[:, 3].max()))
-        steps, frames, squares = sums.tolist()
-        return Census(int(steps), longest, frames / max(steps, 1), squares / max(steps, 1) / self.dims)
+        sums, lengths = self._totals
+        longest, widest = (max((kind[measure] for kind in lengths), default=0) for measure in (0, 1))
+        lost = sum(number for (steps, span), number in lengths.items() if steps < longest and span < widest)
+        tracks, (steps, spans, squares, products) = lengths.total(), sums.tolist()
+        means = (
+            spans / max(steps, 1),
+            squares / max(steps, 1) / self.dims,
+            products / max(steps - tracks, 1) / self.dims,
+        )
+        return Census(tracks, int(steps), longest, widest, lost, *means)
 
     def require_motion(self) -> None:
         if not self.census.mean_square > 0:
@@ -131,8 +206,23 @@ def simulated(
 
     threads = threads or thread_count(device)
     part_bytes = layout.batch * layout.rows * ((layout.dims + 1) * np.dtype(layout.dtype).itemsize + 1)
-    kept = KEPT_BYTES * threads // thread_count(device) // part_bytes
-    return DataSet(load, math.ceil(tracks / layout.batch), kept, experiment.dims, experiment.blur, device, threads)
+    copies = (
+        1 if not experiment.blinking else 2 + experiment.most_frames // layout.rows
+    )  # with a row for each frame too
+    kept = KEPT_BYTES * threads // thread_count(device) // (part_bytes * copies)
+
+    def thin(share: float) -> DataSet:
+        # Whole blocks, since a part of one costs as much.
+        fewer = min(tracks, layout.width * max(1, round(share * tracks / layout.width)))
+        return simulated(experiment, fewer, seed, replicate, precision, device, threads, scale)
+
+    source = Source(load, math.ceil(tracks / layout.batch), kept, thin, experiment)
+    return DataSet(source, experiment.dims, experiment.blur, device, threads)
+
+
+def _thinned(data: DataSet, steps: int) -> DataSet:
+    sample = data._source.thin(steps / data.census.steps)
+    return data if sample.census.steps == data.census.steps else sample
 
 
 def _single_state(data: DataSet, diffusion: float, variance: float) -> DataSet:
@@ -151,7 +241,19 @@ def _longest_layout(data: DataSet) -> Layout:
     return max(data.map(lambda part: part.layout), key=lambda layout: layout.rows)
 
 
-def _census(block: Block) -> Array:
-    counts, squares = count_steps(block), sum_rows(sum_axes(block.steps**2) / jnp.maximum(block.lags, 1))
-    sums = [values.astype(jnp.float64).sum() for values in (counts, sum_rows(block.lags), squares)]
-    return jnp.stack([*sums, counts.max().astype(jnp.float64)])
+def _count(block: Block) -> Array:
+    squares, products = (
+        sum_axes(block.steps**2) / jnp.maximum(block.lags, 1),
+        sum_axes(block.steps[1:] * block.steps[:-1]),
+    )
+    return jnp.stack([count_steps(block), sum_rows(block.lags), sum_rows(squares), sum_rows(products)])
+
+
+@cache
+def _framer(rows: int) -> Callable[[Block], Block]:
+    return partial(frames.by_frame, rows=rows)
+
+
+@cache
+def _state_counter(states: int) -> Callable[..., Array]:
+    return lambda arrays: count_codes(jnp.where(arrays[0] > 0, arrays[1], -1), states).sum(axis=1)

@@ -66,15 +66,27 @@ class Score:
     by_data_set: Tally = Tally()
     correctness: tuple[float, ...] = ()  # of each data set that was answered
     refusals: tuple[str, ...] = ()  # the reason, for each that was not
+    warnings: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, by_track: Tally, states: int) -> Self:
+    def of(cls, by_track: Tally, states: int, fit: Fit) -> Self:
         confusion = by_track.total[: states**2].reshape(states, states)
-        return cls(by_track, Tally.of(by_track.total[None]), (float(confusion.trace() / confusion.sum()),))
+        return cls(
+            by_track,
+            Tally.of(by_track.total[None]),
+            (float(confusion.trace() / confusion.sum()),),
+            (),
+            frozenset(warnings),
+        )
 
     def __add__(self, other: "Score") -> "Score":
         tallies = self.by_track + other.by_track, self.by_data_set + other.by_data_set
-        return Score(*tallies, self.correctness + other.correctness, self.refusals + other.refusals)
+        return Score(
+            *tallies,
+            self.correctness + other.correctness,
+            self.refusals + other.refusals,
+            self.warnings | other.warnings,
+        )
 
     def row(self, states: int, dt: float, fitted: bool) -> dict[str, Any]:
         """Every metric with its error, and a note. A method that mostly had no answer gets no numbers."""
@@ -99,7 +111,7 @@ class Score:
         numbers = {
             name + end: value for name, pair in pairs.items() for end, value in zip(("", "_mcse"), pair, strict=True)
         }
-        return numbers | {"note": max(sorted(set(self.refusals)), key=self.refusals.count, default="")}
+        return numbers | {"note": " ".join(sorted({*self.refusals, *self.warnings}))}
 
 
 def _metrics(totals: Float[np.ndarray, "variant count"], states: int, dt: float) -> dict[str, np.ndarray]:

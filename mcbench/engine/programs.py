@@ -69,31 +69,32 @@ def observe_program(layout: Layout) -> Program:
 
 
 @once
-def trial_program(layout: Layout, method: Method) -> Program:
+def trial_program(layout: Layout, method: Method, intervals: bool = False) -> Program:
     """Observe a walk at σ/√(D·dt), apply the method, and compare its answers with the truth."""
-    function = _load(method, layout)
+    function = _load(method, layout, intervals)
 
-    def trial(walk: Walk, sigma: Array) -> Outcome:
+    def trial(walk: Walk, sigma: Array, *fitted: Any) -> Outcome:
         block, truth = observe(walk, 1.0, sigma)
         if method.is_limit:
             error = function(block, truth)
             found = Estimate(error, jnp.full_like(error, jnp.nan))
         else:
-            found = function(block)
+            found = function(block, *fitted)
             error = found.diffusion / truth.diffusion - 1
         found, error = lax.optimization_barrier((found, error))
-        return Outcome(error, _status(method, block, found), ~jnp.isnan(found.variance))
+        covered = None if found.low is None else (found.low <= truth.diffusion) & (truth.diffusion <= found.high)
+        return Outcome(error, _status(method, block, found), ~jnp.isnan(found.variance), covered)
 
     return _over_blocks(layout, trial)
 
 
 @once
-def estimate_program(layout: Layout, method: Method) -> Program:
+def estimate_program(layout: Layout, method: Method, intervals: bool = False) -> Program:
     """Apply an estimator to given tracks."""
-    function = _load(method, layout)
+    function = _load(method, layout, intervals)
 
-    def estimate(block: Block) -> tuple[Estimate, Array]:
-        found = lax.optimization_barrier(function(block))
+    def estimate(block: Block, *fitted: Any) -> tuple[Estimate, Array]:
+        found = lax.optimization_barrier(function(block, *fitted))
         return found, _status(method, block, found)
 
     return _over_blocks(layout, estimate)
@@ -119,9 +120,10 @@ def function_program(layout: Layout, function: Callable[..., Any]) -> Program:
     return _over_blocks(layout, function, "float64")
 
 
-def _load(method: Method, layout: Layout) -> Callable[..., Any]:
+def _load(method: Method, layout: Layout, intervals: bool) -> Callable[..., Any]:
     function = method.load().relative_deviation if method.is_limit else method.load().estimate
-    return partial(function, tolerance=1e-9) if method.approximates and layout.precision == EXACT else function
+    options: dict[str, Any] = {"tolerance": 1e-9} if method.approximates and layout.precision == EXACT else {}
+    return partial(function, **options, **({"intervals": True} if intervals else {}))
 
 
 def _status(method: Method, block: Block, found: Estimate) -> Int[Array, " track"]:

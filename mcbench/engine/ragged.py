@@ -1,5 +1,6 @@
 """Between ragged `Tracks` on the host and padded batches on the device, in both directions."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from mcbench.blocks import Block, Estimate, Status, padded_length
 from mcbench.engine import programs
 from mcbench.engine.batches import Batch, by_track
-from mcbench.engine.datasets import DataSet, Part
+from mcbench.engine.datasets import DataSet, Part, Source
 from mcbench.engine.devices import map_in_order, thread_count
 from mcbench.engine.layout import EXACT, Layout
 from mcbench.errors import InputError
@@ -46,29 +47,39 @@ def simulate_tracks(experiment: Experiment, count: int, seed: int, device: Any) 
     return Tracks(lengths, frames, positions, experiment.interval, experiment.exposure, truth)
 
 
-def estimate_tracks(tracks: Tracks, method: Method, device: Any) -> tuple[Estimate, np.ndarray]:
-    """Each track's D in µm²/s, σ² in µm² and status, in float64. No track's result depends on the others."""
-    starts = tracks.starts
+def estimate_tracks(
+    tracks: Tracks, method: Method, device: Any, intervals: bool = False, fitted: tuple[Any, float] | None = None
+) -> tuple[Estimate, np.ndarray]:
+    """Each track's estimate in µm and s, and its status, in float64.
 
-    def fit(task: tuple[Layout, np.ndarray]) -> tuple[np.ndarray, ...]:
+    `fitted` is the result of the method's fit and its unit of length. Without it, no track's result
+    depends on the others.
+    """
+    starts, (*parameters, shared_unit) = tracks.starts, fitted or (None,)
+
+    def fit(task: tuple[Layout, np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         layout, members = task
-        block, unit = _pack(tracks, starts[members], tracks.lengths[members], layout)
-        found, status = programs.estimate_program(layout, method)(layout.used(len(members)), block)
-        diffusion, variance, status = (by_track(array, len(members)) for array in (*found, status))
-        return members, diffusion * unit**2 / tracks.dt, variance * unit**2, status
+        block, unit = _pack(tracks, starts[members], tracks.lengths[members], layout, shared_unit)
+        found, status = programs.estimate_program(layout, method, intervals)(
+            layout.used(len(members)), block, *parameters
+        )
+        squares = np.array([by_track(array, len(members)) for array in found if array is not None]) * unit**2
+        return members, squares, by_track(status, len(members))
 
-    diffusion, variance = np.full((2, len(tracks)), np.nan)
-    status = np.full(len(tracks), Status.TOO_SHORT.value)
+    values, status = np.full((4 if intervals else 2, len(tracks)), np.nan), np.full(len(tracks), Status.TOO_SHORT.value)
     for members, *found in map_in_order(fit, _batches(tracks, method.min_steps, device.platform), device):
-        diffusion[members], variance[members], status[members] = found
-    diffusion[status == Status.FAILED] = variance[status == Status.FAILED] = np.nan
-    return Estimate(diffusion, variance), status
+        values[:, members], status[members] = found
+    values[:, status == Status.FAILED] = np.nan
+    rows: Any = [row if index == 1 else row / tracks.dt for index, row in enumerate(values)]
+    return Estimate(*rows), status
 
 
 class GivenTracks:
     """Tracks as one data set in float64, with their root mean square step as the `unit` of length."""
 
-    def __init__(self, tracks: Tracks, device: Any) -> None:
+    def __init__(self, tracks: Tracks, device: Any, unit: float | None = None) -> None:
+        if not isinstance(tracks, Tracks):
+            raise InputError(f"Expected mcbench.Tracks, not {type(tracks).__name__}.")
         if not np.isfinite(tracks.positions).all():
             raise InputError("Some positions are not finite numbers. Leave those rows out.")
         self.tracks, self._starts = tracks, tracks.starts
@@ -76,14 +87,20 @@ class GivenTracks:
         if not self._batches:
             raise Undetermined("No track has a step.")
         steps = np.delete(np.diff(tracks.positions, axis=0, prepend=0), self._starts[tracks.lengths > 0], axis=0)
-        self.unit = float(np.sqrt(np.mean(steps**2))) or 1.0
+        self.unit = unit or float(np.sqrt(np.mean(steps**2))) or 1.0
         count, blur = len(self._batches), tracks.exposure / (6 * tracks.dt)
-        self.data = DataSet(self._load, count, count, tracks.dims, blur, device, thread_count(device))
+
+        def thin(share: float) -> DataSet:
+            chosen = np.random.default_rng(0).permutation(np.flatnonzero(tracks.lengths > 1))
+            return GivenTracks(tracks.select(np.sort(chosen[: math.ceil(share * len(chosen))])), device, self.unit).data
+
+        self.data = DataSet(Source(self._load, count, count, thin), tracks.dims, blur, device, thread_count(device))
+        self.data.has_variances = tracks.errors is not None
 
     def by_row(self, function: Callable[[Part], Any], missing: float) -> np.ndarray:
         """A value for each step, put in the row of the position that it leaves. Other rows get `missing`."""
-        values = np.full(len(self.tracks.frame), missing)
-        found = self.data.map(lambda part: by_track(function(part), part.size))
+        found = list(self.data.map(lambda part: by_track(function(part), part.size)))
+        values = np.full((len(self.tracks.frame), *found[0].shape[2:]), missing)
         for (layout, members), batch in zip(self._batches, found, strict=True):
             real = np.arange(layout.rows) < self.tracks.lengths[members, None] - 1
             values[(self._starts[members, None] + np.arange(layout.rows))[real]] = batch[real]
@@ -128,4 +145,7 @@ def _pack(
 
     blur = np.full(layout.blocks, tracks.exposure / (6 * tracks.dt))
     arrays: Any = to_blocks(steps / unit), to_blocks(np.diff(tracks.frame[rows], axis=0)), blur
+    if tracks.errors is not None:
+        variances = (tracks.errors[rows] / unit) ** 2
+        arrays = (*arrays, to_blocks(np.stack([variances[:-1], variances[1:]], axis=1)))
     return Block(*arrays), unit

@@ -19,6 +19,7 @@ class Outcome(NamedTuple):
     error: Float[Array, "block track"]  # estimate / true D - 1; for a limit, its standard deviation
     status: Int[Array, "block track"]
     has_sigma: Bool[Array, "block track"]
+    covered: Bool[Array, "block track"] | None = None  # whether the interval holds the true D
 
 
 class Sums(NamedTuple):
@@ -36,6 +37,8 @@ class Sums(NamedTuple):
     common: Any
     common_second: Any
     common_fourth: Any
+    with_interval: Any
+    covered: Any
 
 
 def block_sums(outcomes: tuple[Outcome, ...], tracks: Int[Array, ""]) -> Float64[Array, "method sum block"]:
@@ -50,7 +53,19 @@ def block_sums(outcomes: tuple[Outcome, ...], tracks: Int[Array, ""]) -> Float64
         shared = jnp.where(common, error, 0)
         at = [answered & (outcome.status == end.value) for end in (Status.ZERO_DIFFUSION, Status.ZERO_SIGMA)]
         powers = error, error**2, error**3, error**4
-        return Sums(wanted, answered, *powers, at[0], answered & outcome.has_sigma, at[1], common, shared**2, shared**4)
+        intervals = (jnp.zeros_like(wanted),) * 2 if outcome.covered is None else (answered, answered & outcome.covered)
+        return Sums(
+            wanted,
+            answered,
+            *powers,
+            at[0],
+            answered & outcome.has_sigma,
+            at[1],
+            common,
+            shared**2,
+            shared**4,
+            *intervals,
+        )
 
     def lanes(values: Array) -> Array:
         # Written out, because XLA's own sum adds in an order that depends on the batch's size.
@@ -80,6 +95,7 @@ def metrics(sums: Sums, is_limit: Bool[np.ndarray, "..."]) -> dict[str, np.ndarr
             "failed": _share(sums.tracks - sums.answered, sums.tracks),
             "zero_diffusion": _share(np.where(is_limit, np.nan, sums.zero_diffusion), sums.answered),
             "zero_sigma": _share(sums.zero_sigma, sums.with_sigma),
+            "coverage": _share(sums.covered, sums.with_interval),
         }
     return {name + end: value for name, pair in pairs.items() for end, value in zip(("", "_mcse"), pair, strict=True)}
 

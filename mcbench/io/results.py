@@ -17,10 +17,6 @@ if TYPE_CHECKING:
 
 TABLE = "results"
 
-# A method is not ranked if it labels under this share of the steps, or fails this much more often than another.
-LEAST_LABELLED = 0.5
-MOST_ABSTENTION = 0.05
-
 SHAKY = "the rsd and rmse are less certain than their Monte Carlo errors say. More tracks help."
 
 
@@ -55,7 +51,7 @@ class Results:
 
     @property
     def leading_metrics(self) -> list[str]:
-        return ["correctness"] if "known" in self.run["spec"] else ["bias", "rsd", "rmse"]
+        return ["correctness"] if "correctness" in self.table else ["bias", "rsd", "rmse"]
 
     @property
     def shape(self) -> tuple[int, ...]:

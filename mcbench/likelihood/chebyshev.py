@@ -1,5 +1,7 @@
 """The global minimum of a smooth function on [-1, 1], from its values at a few fixed points."""
 
+from collections.abc import Callable
+
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -35,6 +37,12 @@ def minimise(values: Float[Array, "node track"]) -> Float[Array, " track"]:
         curvature = jnp.maximum(_evaluate(curvatures, point), 1e-6)
         point = jnp.clip(point - _evaluate(slopes, point) / curvature, low, high)
     return lax.optimization_barrier(point)
+
+
+def interpolant(values: Float[Array, "node track"]) -> Callable[[Float[Array, "trial track"]], Array]:
+    """The polynomial through `values`."""
+    series = _apply(np.linalg.inv(chebyshev.chebvander(nodes(len(values)), len(values) - 1)), values)
+    return lambda points: values[:1] + _evaluate(series[:, None], points)
 
 
 def _apply(matrix: Float[np.ndarray, "row node"], values: Float[Array, "node track"]) -> Float[Array, "row track"]:

@@ -25,13 +25,15 @@ def fold_chunks(advance: Callable[[State, Block], State], state: State, block: B
     if len(block.lags) <= CHUNK:
         return advance(state, block)
 
-    steps, lags = (array.reshape(-1, CHUNK, *array.shape[1:]) for array in (block.steps, block.lags))
+    chunks = jax.tree.map(lambda array: array.reshape(-1, CHUNK, *array.shape[1:]), block._replace(blur=None))  # type: ignore[arg-type]
 
     def visit(index: Array, state: State) -> State:
         # JAX 0.10 does not vectorise a loop that a dynamic slice has been fused into.
-        return advance(state, lax.optimization_barrier(Block(steps[index], lags[index], block.blur)))
+        return advance(
+            state, lax.optimization_barrier(jax.tree.map(lambda array: array[index], chunks))._replace(blur=block.blur)
+        )
 
-    return lax.fori_loop(0, (lags[:, 0] > 0).any(axis=-1).sum(), visit, state)
+    return lax.fori_loop(0, (chunks.lags[:, 0] > 0).any(axis=-1).sum(), visit, state)
 
 
 def sum_rows(values: Float[Array, "row *rest"]) -> Float[Array, " *rest"]:
@@ -109,3 +111,9 @@ def count_codes(codes: Int[Array, "row track"], kinds: int) -> Int[Array, "kind 
     wanted = jnp.arange(kinds, dtype=codes.dtype)[None, :, None]
     matches = [(chunks[:, row] == wanted).astype(jnp.int8) for row in range(chunks.shape[1])]
     return lax.optimization_barrier(sum(matches[1:], matches[0]).astype(jnp.float32)).sum(axis=0).astype(jnp.int32)
+
+
+def newton_sums(values: Float[Array, " track"], slopes: Float[Array, "parameter track"]) -> tuple[Array, Array, Array]:
+    """A block's part of `mcbench.likelihood.newton.Sums`."""
+    slopes = slopes.astype(jnp.float64)
+    return values.astype(jnp.float64).sum(), slopes.sum(axis=1), slopes @ slopes.T

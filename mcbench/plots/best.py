@@ -9,7 +9,7 @@ from matplotlib.colors import BoundaryNorm, Colormap, ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from mcbench.io.results import LEAST_LABELLED, MOST_ABSTENTION
+from mcbench.fitting import LEAST_LABELLED, MOST_ABSTENTION
 from mcbench.plots.grid import Grid, View
 from mcbench.plots.marks import Scale, colour_bar, heatmap
 from mcbench.plots.style import label, method_style, panels

@@ -61,7 +61,7 @@ def text(value: float | str) -> str:
         return f"{value:.4g}"
     if Path(value).is_absolute():
         return Path(value).name.replace("$", r"\$")
-    return re.sub(r"[^,;]+", lambda number: f"{float(number[0]):.4g}", value)
+    return re.sub(r"-?\d[^,;]*", lambda number: f"{float(number[0]):.4g}", value)
 
 
 def plain_log_ticks(axis: Any, span: float) -> None:

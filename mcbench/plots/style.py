@@ -21,6 +21,7 @@ LABELS = {
     "lags": "MSD points fitted",
     "share": "share labelled fast",
     "min_duration": "least duration of a state (steps)",
+    "coverage": "share of 95% intervals that hold the true D",
     "ratio": "fast D / slow D",
     "correctness": "correctness (share of labels right)",
     "bias": "bias / true D",

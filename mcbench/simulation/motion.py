@@ -30,11 +30,17 @@ def steady_motion(noise: Noise, setting: Setting, rows: int, origin: Float32[Arr
     if setting.blur is None:
         steps = jnp.sqrt(lags)[:, None] * free
     else:
-        # Blur leaves a step the variance lag - 2R and gives neighbours the covariance R, both in units
-        # of 2 D dt. A number shared by the two steps around each position does exactly that.
-        shared = jnp.sqrt(setting.blur) * noise.normal(Source.BLUR, rows + 1, len(origin))
-        steps = jnp.sqrt(jnp.maximum(lags - 4 * setting.blur, 0))[:, None] * free + (shared[1:] + shared[:-1])
+        steps = blurred_steps(free, noise.normal(Source.BLUR, rows + 1, len(origin)), lags, setting.blur)
     return Motion(first, lags, origin, jnp.sqrt(2 * pick(setting.diffusions, state))[None, None] * steps, state[None])
+
+
+def blurred_steps(free: Array, shared: Array, lags: Array, blur: ArrayLike) -> Array:
+    """From normal numbers for each step and each position, in units of √(2 D dt).
+
+    Blur leaves a step the variance lag - 2R and gives neighbours the covariance R. A number shared by
+    the two steps around each position does exactly that.
+    """
+    return jnp.sqrt(jnp.maximum(lags - 4 * blur, 0))[:, None] * free + jnp.sqrt(blur) * (shared[1:] + shared[:-1])
 
 
 def switching_motion(

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from mcbench.experiment import Experiment
+from mcbench.fitting import Model
 from mcbench.simulation.sampling import Sampling
 from mcbench.states import Places
 
@@ -76,6 +77,23 @@ class Setting(NamedTuple):
 
     def for_device(self) -> Self:
         return jax.tree.map(lambda leaf: leaf.image if isinstance(leaf, Places) else np.float32(leaf), self)
+
+
+def true_model(experiment: Experiment, occupancy: np.ndarray) -> Model:
+    """The experiment as a method would describe it, in the simulator's units."""
+    states, unit = experiment.states, experiment.step_length
+    rates = np.zeros((len(occupancy),) * 2) if states.rates is None else states.rates * experiment.interval
+    losses = np.array(experiment.by_state("bleaching"))
+    return Model(
+        np.array(experiment.diffusions) / experiment.diffusions[0],
+        (np.array(experiment.sigmas) / unit) ** 2 * math.exp(2 * experiment.sigma_spread**2),
+        occupancy,
+        np.array(states.start),
+        None if states.places else rates,
+        -np.log1p(-losses) if np.ptp(losses) else None,  # an even loss says nothing about the states
+        (experiment.mislinks, ((experiment.mislink_distance or 0) / unit) ** 2) if experiment.mislinks else None,
+        exact=not (states.places or experiment.sigma_spread or (states.switches and experiment.substeps > 1)),
+    )
 
 
 def _cumulative(chances: Numbers) -> Numbers:

@@ -105,7 +105,7 @@ class Runs:
         rng, rows = np.random.default_rng(self.seed), []
         for case, experiment in CASES.items():
             spec = self._spec(experiment, ["mle", "gyration"], replicates=DATA_SETS)
-            (scores,) = score_cells(spec, choose_device(self.device), self.progress)
+            (scores,) = score_cells(spec, spec.methods, choose_device(self.device), self.progress)
             for method, score in zip(spec.methods, scores, strict=True):
                 values = np.array(score.correctness or [np.nan])
                 samples = np.vstack([values, rng.choice(values, (500, len(values)))])

@@ -56,10 +56,10 @@ class Runs(NamedTuple):
 def run(tracks: int, seed: int, device: str, progress: Progress | None) -> Runs:
     def fit(experiment: Experiment, method: str, count: int) -> pd.DataFrame:
         drawn = simulate(experiment, min(count, _MOST_FITS), seed, device=device)
-        return estimate(drawn, method, device=device).table
+        return estimate(drawn, method, intervals=False, device=device).table
 
     def nanocars(experiment: Experiment) -> pd.DataFrame:
-        return _filtered(fit(experiment, "mle2", max(tracks, NANOCAR_TRACKS)), experiment.interval)
+        return filtered(fit(experiment, "mle2", max(tracks, NANOCAR_TRACKS)), experiment.interval)
 
     return Runs(
         sweep(NOISE_FREE, tracks=tracks, seed=seed, device=device).table,
@@ -92,7 +92,7 @@ def log_normal_fit(estimates: pd.Series) -> stats.rv_continuous:
     return stats.lognorm(np.log(estimates).std(), scale=np.exp(np.log(estimates).mean()))
 
 
-def _filtered(fits: pd.DataFrame, dt: float) -> pd.DataFrame:
+def filtered(fits: pd.DataFrame, dt: float) -> pd.DataFrame:
     """Fits in the paper's units, and whether its filter, 1e-4 < D dt / σ² < 1e4, keeps them."""
     with np.errstate(divide="ignore", invalid="ignore"):
         log_diffusion, log_variance = np.log10(1e6 * fits["diffusion"]), np.log10(1e6 * fits["sigma"] ** 2)

@@ -1,0 +1,60 @@
+"""What `switching` and `ceiling` compute on each block."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from mcbench.blocks import Block
+from mcbench.classifiers.switching.family import chain
+from mcbench.fitting import UNLABELLED, Data, Model
+from mcbench.likelihood import smoother
+from mcbench.likelihood.fused import best_state, newton_sums
+from mcbench.likelihood.smoother import Chain, Reach
+
+
+class Parameters(NamedTuple):
+    """The lengths of the last two tuples are their values, which a compiled program must know beforehand."""
+
+    chain: Chain
+    reach: Reach
+    states: tuple[None, ...]
+    history: tuple[None, ...]
+
+    @classmethod
+    def of(cls, model: Model, data: Data, history: int) -> "Parameters":
+        return cls(chain(model, data), reach(data), (None,) * len(model.diffusion), (None,) * history)
+
+
+def reach(data: Data) -> Reach:
+    ends: Any = float(data.census.longest_frames), float(data.census.longest)
+    return Reach(*ends)
+
+
+def probabilities(block: Block, parameters: Parameters) -> Float[Array, "frame state track"]:
+    found = smoother.state_probabilities(block, parameters.chain, parameters.reach, len(parameters.history))
+    states = len(parameters.states)
+    return found if found.shape[1] == states else found[:, :states] + found[:, states:]
+
+
+def label(block: Block, parameters: Parameters) -> Int[Array, "frame track"]:
+    return jnp.where(block.lags != 0, best_state(probabilities(block, parameters)), UNLABELLED)
+
+
+@cache
+def gradients(history: int) -> Callable[[Block, Chain, Reach], tuple[Array, Array, Array]]:
+    """The log-likelihood, its gradient in the chain's arrays laid end to end, and the tracks' outer products of it."""
+
+    def statistics(block: Block, chain: Chain, reach: Reach) -> tuple[Array, Array, Array]:
+        tracks = block.lags.shape[1]
+        # With a copy of the parameters for each track, one backward pass gives every track's gradient.
+        copies = jax.tree.map(lambda array: jnp.broadcast_to(array, (*array.shape[:-1], tracks)), chain)
+        values, pull = jax.vjp(lambda each: smoother.log_likelihood(block, each, reach, history), copies)
+        real = block.lags[0] != 0
+        (slopes,) = pull(real.astype(values.dtype))
+        return newton_sums(jnp.where(real, values, 0), jnp.concatenate([array.reshape(-1, tracks) for array in slopes]))
+
+    return statistics

@@ -1,0 +1,115 @@
+"""The maximum likelihood fit of the switching model, from its own starting values."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mcbench.classifiers import cdf
+from mcbench.classifiers.switching import programs
+from mcbench.classifiers.switching.family import Family, chain
+from mcbench.fitting import Data, Model, Options
+from mcbench.likelihood import histogram, newton
+
+PILOT_STEPS = 110_000
+"""Starts are compared on a sample of this size, so that a large data set takes only a few passes."""
+
+_CURVATURE_STEPS = 330_000
+
+
+class Found(NamedTuple):
+    family: Family
+    maximum: newton.Maximum
+
+    @property
+    def model(self) -> Model:
+        return self.family.model(self.maximum.point)
+
+    def score(self, data: Data) -> float:
+        """The Bayesian information criterion, as a log-likelihood."""
+        return self.maximum.sums.value - self.family.size / 2 * math.log(data.census.steps)
+
+
+class Search:
+    """Fits on one data set and its samples. All of them share the program for `states` states."""
+
+    def __init__(self, data: Data, states: int, options: Options) -> None:
+        self.data, self.states, self.options = data, states, options
+        self.history = options.history or (2 if states * (1 + (options.outliers == "yes")) <= 6 else 1)
+        self._squares = histogram.quantiles(data.shared(cdf.count_squares), (np.arange(400) + 0.5) / 400) / data.dims
+
+    def best(self, sample: Data, states: int) -> Found:
+        """With `sigma_model` at auto, each state keeps its own σ only if that improves the information criterion."""
+        family = self._family(states)
+        starts = [self.refine(sample, family, start, 2) for start in self._starts(states)]
+        found = self.refine(sample, family, max(starts, key=lambda start: start.maximum.sums.value).model)
+        return self.choose_sigmas(sample, found)
+
+    def choose_sigmas(self, sample: Data, found: Found) -> Found:
+        if self.options.sigma_model != "auto" or found.family.sigmas != 1 or found.family.states == 1:
+            return found
+        # The score test says what freeing them would gain, and saves a fit when that is little.
+        free = replace(found.family, sigmas=found.family.states)
+        sums = self._evaluate(sample, free)(free.point(found.model))
+        gain = sums.gradient @ np.linalg.pinv(sums.outer, rcond=1e-10, hermitian=True) @ sums.gradient / 2
+        if gain < 2 and sample.census.tracks > 30:
+            return found
+        return max(found, self.refine(sample, free, found.model), key=lambda each: each.score(sample))
+
+    def refine(self, sample: Data, family: Family, model: Model, iterations: int = 100) -> Found:
+        return Found(
+            family, newton.maximise(self._evaluate(sample, family), family.point(model), family.bounds, iterations)
+        )
+
+    def covariances(self, found: Found) -> list[np.ndarray]:
+        """Of the optimiser's point. The curvature takes a pass for each parameter, so it is measured on a sample."""
+        sample, (point, sums, _) = self.data.sample(_CURVATURE_STEPS), found.maximum
+        evaluate = self._evaluate(sample, found.family)
+        curvature = newton.information(
+            evaluate, point, sums if sample is self.data else evaluate(point), found.family.bounds
+        )
+        return newton.covariances(
+            curvature * self.data.census.steps / sample.census.steps, sums.outer, self.data.census.tracks
+        )
+
+    def _evaluate(self, sample: Data, family: Family) -> newton.Evaluate:
+        statistics, reach = programs.gradients(self.history), programs.reach(self.data)
+
+        def flat(point: np.ndarray) -> np.ndarray:
+            return np.concatenate([np.ravel(array) for array in chain(family.model(point), self.data, self.states)])
+
+        def evaluate(point: np.ndarray) -> newton.Sums:
+            arrays, slopes = chain(family.model(point), self.data, self.states), newton.jacobian(flat, point)
+            value, gradient, outer = sample.total(statistics, arrays, reach, by_frame=True)
+            return newton.Sums(float(value), gradient @ slopes, slopes.T @ outer @ slopes)
+
+        return evaluate
+
+    def _family(self, states: int) -> Family:
+        census = self.data.census
+        sigmas = 0 if self.data.has_variances else states if self.options.sigma_model == "state" else 1
+        floor = max(0.2 * float(self._squares[:100].mean()), 1e-5 * census.mean_square)
+        return Family(
+            states, sigmas, census.lost > 0, self.options.outliers == "yes", floor, census.mean_square, census.steps
+        )
+
+    def _starts(self, states: int) -> list[Model]:
+        """From a mixture fitted to the squared steps, and from the means of equal parts of them."""
+        parts = np.array([part.mean() for part in np.array_split(self._squares[::-1], states)])
+        even = np.full(states, 1 / states)
+        mixtures = [(np.sqrt(parts * self._squares.mean()), even)]
+        if states > 1:
+            curve = cdf.fit_curve(self.data.shared(cdf.count_squares), states, self.data.dims)
+            mixtures.append((curve.scales / self.data.dims, (curve.shares + 0.02) / (1 + 0.02 * states)))
+        return [self._model(*mixture) for mixture in mixtures]
+
+    def _model(self, widths: np.ndarray, shares: np.ndarray) -> Model:
+        """`widths` are the states' step variances. Neighbouring steps' covariance says how much of them is noise."""
+        census, blur = self.data.census, self.data.blur
+        noise = blur * census.mean_square - census.mean_product
+        noise = float(np.clip(noise, 0.05 * widths.min(), 0.45 * widths.min()))
+        rates = 0.15 * (shares - np.eye(len(shares)))
+        diffusion = (widths / 2 - noise) / (1 - 2 * blur)
+        hazards = np.full(len(shares), census.lost / (census.steps * census.mean_lag))
+        return Model(diffusion, np.full(len(shares), noise), shares, shares, rates, hazards)

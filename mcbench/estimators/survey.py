@@ -1,0 +1,50 @@
+"""A first look at a data set's single-track fits, which tells `pooled` and `population` where to put their grids."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Array
+
+from mcbench.blocks import Block
+from mcbench.estimators import mle2
+from mcbench.fitting import Data, Undetermined
+from mcbench.likelihood import histogram
+from mcbench.likelihood.fused import count_steps
+
+FIT_STEPS = 2_000_000
+"""A distribution over tracks is fitted on a sample of at most about this many steps."""
+
+
+class Survey(NamedTuple):
+    """Histograms of the D and σ² that `mle2` finds, without its zeros."""
+
+    diffusions: np.ndarray
+    variances: np.ndarray
+
+    def diffusion(self, shares: Any) -> np.ndarray:
+        return histogram.quantiles(self.diffusions, shares)
+
+    def variance(self, shares: Any) -> np.ndarray:
+        return histogram.quantiles(self.variances, shares)
+
+    @property
+    def diffusion_range(self) -> tuple[float, float]:
+        return float(self.diffusion(0.02)) / 3, 1.5 * float(self.diffusion(1 - 1e-9))
+
+
+def survey(data: Data) -> Survey:
+    diffusions, variances = data.total(_count)
+    if not (diffusions.any() or variances.any()):
+        raise Undetermined("No track has two steps that move.")
+    # If no fit left one of the boundaries, the other quantity sets a scale far above it.
+    return Survey(
+        *(
+            own if own.any() else np.roll(other, -320)
+            for own, other in ((diffusions, variances), (variances, diffusions))
+        )
+    )
+
+
+def _count(block: Block) -> tuple[Array, ...]:
+    found, usable = mle2.estimate(block._replace(variances=None)), count_steps(block) >= 2
+    return tuple(histogram.count(values, usable & (values > 0)) for values in found[:2] if values is not None)

@@ -1,0 +1,37 @@
+"""Each track's D when its localisation error is known, as one σ or for each position."""
+
+import math
+
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+from jaxtyping import Array
+
+from mcbench.blocks import INTERVAL_DROP, Block, Estimate
+from mcbench.likelihood.fused import count_steps, sum_axes, sum_rows
+from mcbench.likelihood.tridiagonal import log_likelihood, mean_variance
+from mcbench.likelihood.zoom import zoom
+
+
+def fit_diffusion(block: Block, variance: ArrayLike, tolerance: float, intervals: bool) -> Estimate:
+    """The global maximum over D ≥ 0. `variance` is added to the block's own, if it has them."""
+    count, duration = count_steps(block), sum_rows(block.lags)
+    total = mean_variance(block) + variance
+    # D is searched evenly in log(D + low), from 0 to beyond the end of any interval.
+    high = 100 * (sum_rows(sum_axes(block.steps**2) / jnp.maximum(block.lags, 1)) / count + total) + 1e-30
+    low = jnp.maximum(total / (count * duration), 1e-7 * high)
+    length, rounds = jnp.log1p(high / low), math.ceil(-math.log(tolerance) / math.log(4.5)) - 2
+
+    def diffusion(points: Array) -> Array:
+        return low[None] * jnp.expm1(length[None] * (points + 1) / 2)
+
+    def cost(points: Array) -> Array:
+        return -2 * log_likelihood(block, diffusion(points), jnp.zeros_like(points) + variance)
+
+    best, lowest = zoom(cost, jnp.full_like(count, -1), 3, rounds)
+
+    def end(sign: int) -> Array:
+        inside = zoom(lambda p: jnp.where(cost(p) <= lowest[None] + INTERVAL_DROP, -sign * p, jnp.inf), best, 3, rounds)
+        return diffusion(inside[0][None])[0]
+
+    found = jnp.where(jnp.isfinite(lowest), diffusion(best[None])[0], jnp.nan)
+    return Estimate(found, total, *((end(-1), end(1)) if intervals else ()))

@@ -1,0 +1,116 @@
+from dataclasses import replace
+
+import jax
+import numpy as np
+import pytest
+
+import mcbench
+from mcbench import Experiment
+from mcbench.blocks import Block
+from mcbench.likelihood import frames, smoother
+from tests import oracles
+
+A = Experiment(diffusion=(0.06, 0.015), lifetime=0.3, sigma=0.04, dt=0.04, frames=1000)
+
+
+def smoothed(case, history):
+    """Log-likelihood and each step's state probabilities, through the block with a row for each frame."""
+    steps, lags, blur, chain, variances = case
+    pad = [(0, 10 - len(lags))]
+    ends = None if variances is None else np.pad(np.c_[variances[:-1], variances[1:]], [*pad, (0, 0)])[..., None]
+    block = Block(np.pad(steps, [*pad, (0, 0)])[..., None], np.pad(lags, pad)[:, None], np.array(blur), ends)
+
+    def run(block, chain):
+        framed, reach = frames.by_frame(block, 20), smoother.Reach(99.0, 99.0)
+        found = smoother.state_probabilities(framed, chain, reach, history)
+        return smoother.log_likelihood(framed, chain, reach, history), frames.by_step((found, block.lags))
+
+    with jax.enable_x64():
+        value, found = jax.jit(run)(block, smoother.Chain(*(array[..., None] for array in chain)))
+        return value.item(), np.asarray(found)[: len(lags), :, 0]
+
+
+@pytest.mark.parametrize(
+    ("states", "lags", "dims", "own"), [(2, [1, 2, 1, 1, 3, 1], 2, False), (3, [2, 1, 1], 3, True)]
+)
+def test_the_smoother_nears_all_paths_enumerated_as_its_history_grows(states, lags, dims, own):
+    case = oracles.switching_case(np.random.default_rng(1), states, np.array(lags, float), dims, own)
+    value, expected = oracles.enumerate_paths(*case)
+    found = [smoothed(case, history) for history in (1, 2, 4, sum(lags) + 1)]
+    errors = [np.abs(probabilities - expected).max() for _, probabilities in found]
+    assert errors[1] < 0.03
+    assert errors[0] > errors[2] > errors[3]
+    assert errors[3] < 1e-10
+    assert found[3][0] == pytest.approx(value, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "experiment",
+    [
+        A,
+        replace(A, blinking=0.3, exposure=0.04),
+        replace(A, diffusion=(0.06, 0), lifetime=(0.9, 0.3), dims=3),
+        replace(A, frames=10),
+    ],
+)
+def test_fitted_switching_is_at_the_ceiling(experiment):
+    tracks = 200_000 // experiment.frames
+    (row,) = mcbench.sweep(
+        {"methods": "switching", "experiment": experiment, "tracks": tracks, "replicates": 1}
+    ).table.itertuples()
+    assert row.correctness == pytest.approx(row.ceiling, abs=0.003)
+    assert row.lifetime_0 == pytest.approx(experiment.by_state("lifetime")[0], rel=0.25)
+
+
+def test_the_ceiling_has_the_reference_values():
+    cases = [A, replace(A, sigma=0.02), replace(A, lifetime=(0.9, 0.3)), replace(A, lifetime=0.9)]
+    found = [
+        mcbench.sweep({"methods": "ceiling", "experiment": case, "tracks": 2000}).table["ceiling"][0] for case in cases
+    ]
+    np.testing.assert_allclose(found, [0.748, 0.810, 0.828, 0.852], atol=0.004)
+
+
+def test_errors_by_state_and_uneven_loss_are_found():
+    experiment = replace(A, diffusion=(0.5, 0.02), sigma=(0.06, 0.035), bleaching=(0.12, 0.04), frames=161)
+    found = mcbench.classify(mcbench.simulate(experiment, 7000))
+    for name in ("diffusion", "sigma", "lifetime"):
+        assert (abs(found.states[name] - experiment.by_state(name)) < 4 * found.states[f"{name}_se"]).all(), name
+    np.testing.assert_allclose(found.states["diffusion"], experiment.diffusion, rtol=0.05)
+    np.testing.assert_allclose(found.states["lifetime"], 0.3, rtol=0.15)
+    labelled = found.table.dropna(subset="state")
+    right = np.mean(labelled["state"] == labelled["true_state"])
+    assert labelled[["p_0", "p_1"]].max(axis=1).mean() == pytest.approx(right, abs=0.005)
+    assert found.warnings == ()
+
+
+def test_standard_errors_match_the_scatter_between_data_sets():
+    experiment = replace(A, sigma=0.02, frames=101)
+    fits = [mcbench.classify(mcbench.simulate(experiment, 112, seed)).states for seed in range(30)]
+    for name in ("diffusion", "lifetime"):
+        z = np.array([(fit[name] - experiment.by_state(name)) / fit[f"{name}_se"] for fit in fits])
+        assert np.sqrt(np.mean(z**2)) == pytest.approx(1, abs=3 / np.sqrt(2 * len(fits)))
+
+
+def test_the_outlier_term_undoes_mislinks_and_never_switching_is_said():
+    experiment = replace(A, diffusion=(0.3, 0.01), lifetime=None, fraction=(0.5, 0.5), frames=101, sigma=0.02)
+    tracks = mcbench.simulate(replace(experiment, mislinks=0.01, mislink_distance=0.5), 112)
+    plain, robust = (mcbench.classify(tracks, outliers=choice, sigma_model="shared") for choice in (False, True))
+    assert plain.states["lifetime"].max() < 10
+    np.testing.assert_allclose(robust.states["diffusion"], experiment.diffusion, rtol=0.08)
+    assert sum("may never be left" in warning for warning in robust.warnings) == 2
+
+
+def test_switching_chooses_the_number_of_states():
+    experiment = replace(A, diffusion=(1, 0.1, 0), sigma=0.02, lifetime=0.6, frames=101)
+    found = mcbench.classify(mcbench.simulate(experiment, 100), states="auto")
+    assert list(found.evidence) == [1, 2, 3, 4]
+    np.testing.assert_allclose(found.states["diffusion"], experiment.diffusion, rtol=0.1, atol=2e-4)
+
+
+def test_a_fit_that_did_not_converge_says_so(monkeypatch):
+    from mcbench.likelihood import newton
+
+    maximise = newton.maximise
+    monkeypatch.setattr(newton, "maximise", lambda *problem: maximise(*problem[:3], 1))
+    found = mcbench.classify(mcbench.simulate(replace(A, sigma=0.02, frames=101), 112), errors=False)
+    assert "The fit of switching did not converge." in found.warnings
