@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from mcbench.errors import InputError
 from mcbench.parameters import EXPERIMENT, MAX_X, Value, as_tuple, format_value
 from mcbench.states import States, describe_states
@@ -142,7 +144,12 @@ class Experiment:
         """The values in force with their units, on one line."""
         always = ("exposure", "blinking", "dims")
         unused = [name for name in EXPERIMENT if name not in always and self._is_default(name)] + list(without)
-        return ", ".join(EXPERIMENT[n].describe(value) for n, value in self.parameters().items() if n not in unused)
+        areas = ""
+        if self.mask and self.states.places:
+            shares = np.bincount(self.states.places.image.ravel()) / self.states.places.image.size
+            areas = f" (the mask's states, darkest first, cover {', '.join(f'{share:.0%}' for share in shares)})"
+        values = ", ".join(EXPERIMENT[n].describe(value) for n, value in self.parameters().items() if n not in unused)
+        return values + areas
 
     def _is_default(self, name: str) -> bool:
         return getattr(Experiment, name) is not None and getattr(self, name) == getattr(Experiment, name)

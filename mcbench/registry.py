@@ -74,7 +74,7 @@ METHODS = {
 ESTIMATORS = {name: method for name, method in METHODS.items() if not method.is_classifier}
 CLASSIFIERS = {name: method for name, method in METHODS.items() if method.is_classifier}
 
-PAPERS = {name: f"mcbench.papers.{name}" for name in ("shuang", "bosch", "maps")}
+PAPERS = {name: f"mcbench.papers.{name}" for name in ("shuang", "bosch", "maps", "beyond")}
 
 
 def find_methods(names: str | Iterable[str], among: Mapping[str, Method] = METHODS) -> tuple[Method, ...]:

@@ -80,9 +80,9 @@ def describe_states(experiment: Experiment) -> States:
 
 def _shares(shares: tuple[float, ...], count: int) -> tuple[float, ...]:
     if len(shares) != count:
-        raise InputError(f"diffusion has {count} value(s), so fraction must give as many shares, adding up to 1.")
+        raise InputError(f"diffusion has {count} value(s), so fraction (or occupancy) must give as many shares.")
     if abs(sum(shares) - 1) > 1e-3:
-        raise InputError(f"The shares in fraction must add up to 1, not {sum(shares):g}.")
+        raise InputError(f"The shares in fraction (or occupancy) must add up to 1, not {sum(shares):g}.")
     return tuple(share / sum(shares) for share in shares)
 
 
@@ -131,6 +131,8 @@ def _mask(path: Path, _modified: int, pixel: float, count: int) -> Places:
             grey = np.asarray(picture.convert("RGB").convert("F") if picture.mode[0] not in "IF" else picture)
     except (OSError, Image.DecompressionBombError):
         raise InputError(f"Cannot read the mask {path} as an image. Save it as PNG or TIFF.") from None
+    if np.isnan(grey).any():
+        raise InputError(f"The mask {path.name} has NaN pixels. Give every pixel the grey level of a state.")
     levels, image = np.unique(grey, return_inverse=True)
     if len(levels) != count:
         raise InputError(

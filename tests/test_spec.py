@@ -89,7 +89,7 @@ def test_a_spec_that_cannot_be_read_says_why(tmp_path):
         ({"diffusion": "0,06"}, "decimal mark"),
         ({"diffusion": (1, 0.1)}, "say how they are set"),
         ({"diffusion": (1, 0.1), "fraction": (0.5, 0.6)}, "add up to 1"),
-        ({"diffusion": (1, 0.1), "fraction": 1}, "fraction must give as many"),
+        ({"diffusion": (1, 0.1), "fraction": 1}, "must give as many"),
         ({"diffusion": (1, 0.1), "fraction": (0.5, 0.5), "lifetime": 1}, "Both fraction and lifetime"),
         ({"lifetime": 1}, "needs several states"),
         ({"diffusion": (1, 0.1), "lifetime": (1, 2, 3)}, "lifetime has 3 values"),

@@ -12,7 +12,9 @@ from mcbench.analysis.sweep import sweep
 from mcbench.engine.devices import Progress
 from mcbench.errors import InputError
 from mcbench.experiment import Experiment
-from mcbench.io.results import LEAST_LABELLED, MOST_ABSTENTION, Results
+from mcbench.fitting import LEAST_LABELLED, MOST_ABSTENTION
+from mcbench.io.results import Results
+from mcbench.parameters import TRACKS
 from mcbench.registry import CLASSIFIERS, find_methods
 from mcbench.spec import Spec
 
@@ -65,20 +67,15 @@ def correctness(
             segment.split(",") if isinstance(segment, str) else segment if isinstance(segment, Iterable) else [segment]
         )
         axes["segment"] = _usual_segments(experiment) if segment is None else given
+    if replicates is None and not known and not any_lifetime:
+        # Small data sets scatter the most, and are cheap.
+        replicates = min(max(400_000 // (TRACKS.parse(tracks) * (experiment.most_steps + 1)), 4), 16)
     settings: dict[str, Any] = {"tracks": tracks, "replicates": replicates, "known": known, "seed": seed}
     settings |= {"methods": [each.name for each in methods], "lags": lags, "min_duration": min_duration}
 
-    def score() -> Results:
-        return sweep(Spec(experiment=experiment, sweep=axes, **settings), device=device, progress=progress)
-
-    results = score()
-    table = ranked = _rows(results, experiment)
-    sparse = table["segment"][table["labelled"] < LEAST_LABELLED].dropna()
-    if kept := len(sparse) and [size for size in results.axes["segment"] if size < sparse.min()]:
-        # Otherwise all would be ranked on the few steps that the longest windows reach.
-        axes["segment"] = kept
-        ranked = _rows(score(), experiment)
-    return Correctness(table, *_recommend(ranked, known), results.run)
+    results = sweep(Spec(experiment=experiment, sweep=axes, **settings), device=device, progress=progress)
+    table = _rows(results, experiment)
+    return Correctness(table, *_recommend(table, known), results.run)
 
 
 def _usual_segments(experiment: Experiment) -> list[int]:
@@ -113,7 +110,8 @@ def _rows(results: Results, experiment: Experiment) -> pd.DataFrame:
 
 
 def _recommend(table: pd.DataFrame, known: bool) -> tuple[str | None, int | None, str]:
-    notes = " ".join(dict.fromkeys(table["note"][table["correctness"].isna()]))
+    silent = table[table["correctness"].isna()].groupby("note", sort=False)["method"]
+    notes = " ".join(f"No answer from {', '.join(names.unique())}: {note}" for note, names in silent)
     rows = table[table["correctness"].notna() & ~table["method"].map(lambda name: CLASSIFIERS[name].is_limit)]
     if rows.empty:
         return None, None, notes
@@ -123,12 +121,14 @@ def _recommend(table: pd.DataFrame, known: bool) -> tuple[str | None, int | None
     behind = rows["correctness_common"].groupby(case).transform("max") - rows["correctness_common"]
     choices = rows.assign(behind=behind.fillna(0)).groupby(["method", "segment"], dropna=False)
     best = min((group for _, group in choices), key=lambda group: (-len(group), group["behind"].max()))
-    if not (best["correctness"] - best["baseline"] > np.maximum(2 * best["correctness_mcse"], 0.005)).any():
-        return (
-            None,
-            None,
-            f"No method beats always answering the commoner state ({best['baseline'].max():.1%}). {notes}",
-        )
+    if best["correctness_mcse"].isna().all():
+        return None, None, "One track is too few to rank the methods. Give more tracks or replicates."
+    useful = best["correctness"] - best["baseline"] > np.maximum(2 * best["correctness_mcse"], 0.005)
+    if not useful.any():
+        return None, None, f"No method beats the commoner state's share of {best['baseline'].max():.1%}. {notes}"
+    if not useful.all():
+        lifetimes = " or ".join(f"{lifetime:g} s" for lifetime in best["lifetime"][~useful])
+        notes = f"At a lifetime of {lifetimes} the labels are no better than that. {notes}".strip()
     first = best.iloc[0]
     segment = None if pd.isna(first["segment"]) else int(first["segment"])
     reason = " ".join(filter(None, [*_explain(best, rows[rows["method"] != first["method"]], known), notes]))
@@ -154,7 +154,9 @@ def _explain(best: pd.DataFrame, others: pd.DataFrame, known: bool) -> list[str]
             parts.append(f"On the same steps it leads {second.method} by {100 * lead:.1f} points{within}.")
         if first["correctness_sd"] > 0:
             parts.append(f"Between data sets of this size that varies by {100 * first['correctness_sd']:.1f} points.")
-    parts.append(f"Always answering the commoner state is right {last['baseline']:.1%} of the time.")
+    if last["ceiling"] > 0 and "lifetime" not in best:
+        parts.append(f"No method can do better than {last['ceiling']:.1%} over all steps.")
     if best["failed"].max() > 0:
-        parts.append(f"It had no answer for {best['failed'].max():.0%} of the data sets. {best['note'].max()}")
-    return [*parts, "The methods were given the true parameters." if known else ""]
+        parts.append(f"It had no answer for {best['failed'].max():.0%} of the data sets.")
+    parts += [best["note"].max(), "The methods were given the true parameters." * known]
+    return [*parts, f"Always answering the commoner state is right {last['baseline']:.1%} of the time."]

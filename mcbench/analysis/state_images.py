@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from mcbench.errors import InputError
+from mcbench.fitting import MAX_CLASSES
 from mcbench.parameters import Parameter
 from mcbench.plots.images import PIXEL, count_pixels, draw_states
 from mcbench.plots.style import house_style, save_figure
@@ -26,8 +27,12 @@ def state_images(
 
     `table` needs `x_um`, `y_um` and `column`, as from `classify`; for simulated tracks try `true_state`.
     """
+    if not isinstance(table, pd.DataFrame):
+        raise InputError("state_images takes a table, such as classify(tracks).table.")
     if missing := [name for name in ("x_um", "y_um", column) if name not in table]:
         raise InputError(f"State images need the column {missing[0]}, and two dimensions.")
+    if not table[column].dropna().isin(range(MAX_CLASSES)).all():
+        raise InputError(f"The column {column} must hold state numbers from 0 to {MAX_CLASSES - 1}.")
     out = Path(out).with_suffix("") if Path(out).suffix in (".png", ".pdf") else Path(out)
     for path in (Path(f"{out}.png"), Path(f"{out}.pdf")):
         if path.exists() and not overwrite:

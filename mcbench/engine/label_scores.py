@@ -10,6 +10,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
+from mcbench.fitting import Fit
 from mcbench.likelihood.fused import count_codes
 from mcbench.likelihood.runs import lifetimes
 
@@ -67,17 +68,14 @@ class Score:
     correctness: tuple[float, ...] = ()  # of each data set that was answered
     refusals: tuple[str, ...] = ()  # the reason, for each that was not
     warnings: frozenset[str] = frozenset()
+    leaving: tuple[np.ndarray, ...] = ()  # the rate of leaving each state, from each fit that has rates
 
     @classmethod
     def of(cls, by_track: Tally, states: int, fit: Fit) -> Self:
         confusion = by_track.total[: states**2].reshape(states, states)
-        return cls(
-            by_track,
-            Tally.of(by_track.total[None]),
-            (float(confusion.trace() / confusion.sum()),),
-            (),
-            frozenset(warnings),
-        )
+        correctness = float(confusion.trace() / confusion.sum())
+        leaving = () if fit.model.rates is None else (-fit.model.rates.diagonal(),)
+        return cls(by_track, Tally.of(by_track.total[None]), (correctness,), (), frozenset(fit.warnings), leaving)
 
     def __add__(self, other: "Score") -> "Score":
         tallies = self.by_track + other.by_track, self.by_data_set + other.by_data_set
@@ -86,6 +84,7 @@ class Score:
             self.correctness + other.correctness,
             self.refusals + other.refusals,
             self.warnings | other.warnings,
+            self.leaving + other.leaving,
         )
 
     def row(self, states: int, dt: float, fitted: bool) -> dict[str, Any]:
@@ -104,6 +103,11 @@ class Score:
             variances = np.fmax(variances, self.by_data_set.variances(slopes))
         pairs = dict(zip(found, zip(values[:, 0], np.sqrt(variances), strict=True), strict=True))
 
+        for state, rates in enumerate(np.transpose(self.leaving) if stands and fitted else ()):
+            rate = rates.mean() or np.nan
+            error = rates.std(ddof=1) / np.sqrt(answered) if answered > 1 else np.nan
+            pairs[f"lifetime_{state}"] = dt / rate, dt * error / rate**2
+        alone = ["With one data set, the errors leave out the scatter of the fit."] * (fitted and answered == 1)
         spread = float(np.std(self.correctness, ddof=1)) if stands and answered > 1 else np.nan
         failed = len(self.refusals) / sets
         pairs["correctness_sd"] = spread, spread / np.sqrt(2 * max(answered - 1, 1))
@@ -111,7 +115,7 @@ class Score:
         numbers = {
             name + end: value for name, pair in pairs.items() for end, value in zip(("", "_mcse"), pair, strict=True)
         }
-        return numbers | {"note": " ".join(sorted({*self.refusals, *self.warnings}))}
+        return numbers | {"note": " ".join(sorted({*self.refusals, *self.warnings, *alone}))}
 
 
 def _metrics(totals: Float[np.ndarray, "variant count"], states: int, dt: float) -> dict[str, np.ndarray]:

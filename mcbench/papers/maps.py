@@ -34,7 +34,12 @@ _SPECS: dict[str, dict[str, Any]] = {
 
 
 def compute(tracks: int, seed: int, device: str, progress: Progress | None) -> dict[str, pd.DataFrame]:
-    options: dict[str, Any] = {"method": list(CLASSIFIERS), "tracks": tracks, "seed": seed, "device": device}
+    options: dict[str, Any] = {
+        "method": [name for name, method in CLASSIFIERS.items() if not method.is_limit],
+        "tracks": tracks,
+        "seed": seed,
+        "device": device,
+    }
     return {name: sweep(spec, **options, progress=progress).table for name, spec in _SPECS.items()}
 
 

@@ -15,7 +15,7 @@ from mcbench.plots.marks import Scale, colour_bar, heatmap
 from mcbench.plots.style import label, method_style, panels
 from mcbench.registry import METHODS
 
-_TIES = "A dot marks a lead of under two Monte Carlo errors. Grey: no answer."
+_TIES = "A dot marks a lead of under two Monte Carlo errors.\nGrey: no answer, or none better than the commoner state."
 
 
 def draw_best(view: View) -> Iterator[tuple[str, Figure]]:
@@ -40,11 +40,12 @@ def draw_best(view: View) -> Iterator[tuple[str, Figure]]:
 
 
 def _candidates(view: View) -> Grid:
-    """Correctness on the common steps, or NaN for a method that mostly abstains."""
+    """Correctness on the common steps, or NaN for a method that mostly abstains or is of no use."""
     grid, labelled, failed = (view.grid(name) for name in ("correctness_common", "labelled", "failed"))
     ranked = [index for index, name in enumerate(grid.methods) if not METHODS[name].is_limit]
     failures = failed.values[..., ranked]
     eligible = failures <= failures.min(axis=-1, keepdims=True, initial=1) + MOST_ABSTENTION
+    eligible &= (view.grid("correctness").values > view.grid("baseline").values + 0.005)[..., ranked]
     values = np.where(eligible & (labelled.values[..., ranked] >= LEAST_LABELLED), grid.values[..., ranked], np.nan)
     return Grid("", values, grid.errors[..., ranked], grid.scales, [grid.methods[index] for index in ranked])
 

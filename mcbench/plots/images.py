@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
+from matplotlib.colors import is_color_like, to_rgb
 from matplotlib.figure import Figure
 
 from mcbench.errors import InputError
@@ -42,8 +42,8 @@ def draw_states(counts: pd.DataFrame, pixel: float, colours: Sequence[str] | Non
     """From `count_pixels`. Brightness grows as the root of the count, on one scale for all states."""
     names = [name for name in counts if name.startswith("state_")]
     colours = colours or _COLOURS
-    if len(colours) < len(names):
-        raise InputError(f"There are {len(names)} states, but only {len(colours)} colours.")
+    if len(colours) < len(names) or not all(map(is_color_like, colours)):
+        raise InputError(f"Give a Matplotlib colour for each of the {len(names)} states.")
     columns, rows = (counts[key] - counts[key].min() for key in ("column", "row"))
     values = counts[names].to_numpy()
     brightness = np.sqrt(np.minimum(values / max(np.percentile(values[values > 0], 98), 1), 1))
@@ -60,18 +60,27 @@ def draw_states(counts: pd.DataFrame, pixel: float, colours: Sequence[str] | Non
         image = np.zeros((*shape, 3), np.uint8)
         image[rows, columns] = 255 * np.minimum(light, 1)
         panel.imshow(image, origin="lower", interpolation="none", extent=(0, shape[1] * pixel, 0, shape[0] * pixel))
-        panel.set(title=title, xticks=[], yticks=[])
-        _scale_bar(panel, shape[1] * pixel)
-    figure.supxlabel(f"{1000 * pixel:g} nm pixels; y points up")
+        panel.set(xticks=[], yticks=[])
+        panel.set_title(title, fontsize=2.8 * inches)
+        _scale_bar(panel, shape[1] * pixel, 2.8 * inches)
+    sparse = ". Few are occupied: larger pixels would show more" if len(counts) < 0.01 * math.prod(shape) else ""
+    figure.supxlabel(f"{1000 * pixel:g} nm pixels; y points up{sparse}", fontsize=2.5 * inches)
     return figure
 
 
-def _scale_bar(panel: Axes, width: float) -> None:
+def _scale_bar(panel: Axes, width: float, size: float) -> None:
     decade = 10 ** math.floor(math.log10(width / 4))
     length = max(step * decade for step in (1, 2, 5) if step * decade <= width / 4 * (1 + 1e-9))
     ends = 0.95 - length / width, 0.95
-    panel.plot(ends, (0.04, 0.04), color="white", lw=3, solid_capstyle="butt", transform=panel.transAxes)
+    panel.plot(ends, (0.04, 0.04), color="white", lw=size / 3, solid_capstyle="butt", transform=panel.transAxes)
     backing = {"facecolor": "black", "edgecolor": "none", "pad": 1.5}
     panel.text(
-        sum(ends) / 2, 0.065, f"{length:g} µm", color="white", ha="center", transform=panel.transAxes, bbox=backing
+        sum(ends) / 2,
+        0.065,
+        f"{length:g} µm",
+        color="white",
+        fontsize=size,
+        ha="center",
+        transform=panel.transAxes,
+        bbox=backing,
     )

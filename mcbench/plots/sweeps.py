@@ -21,7 +21,7 @@ def draw_sweep(results: Results, metrics: list[str], at: Mapping[str, object]) -
 
     def figures() -> Iterator[tuple[str, Figure]]:
         for metric in metrics:
-            yield from ((metric + kind, draw(_informative(view.grid(metric)))) for kind, draw in drawings.items())
+            yield from ((metric + kind, draw(_informative(view, view.grid(metric)))) for kind, draw in drawings.items())
         if "correctness" in metrics:
             yield from draw_best(view)
 
@@ -30,8 +30,16 @@ def draw_sweep(results: Results, metrics: list[str], at: Mapping[str, object]) -
         yield name + view.suffix, figure
 
 
-def _informative(grid: Grid) -> Grid:
-    """A limit has no bias by definition, so it is left out of that figure."""
+def _informative(view: View, grid: Grid) -> Grid:
+    """A limit has no bias by definition, so it is left out of that figure. The ceiling joins the correctness."""
+    if grid.metric == "correctness" and "ceiling" not in grid.methods:
+        limit = view.grid("ceiling")
+        values, errors = (np.concatenate([a, b[..., :1]], axis=-1) for a, b in zip(grid[1:3], limit[1:3], strict=True))
+        return (
+            Grid(grid.metric, values, errors, grid.scales, [*grid.methods, "ceiling"])
+            if np.isfinite(limit.values).any()
+            else grid
+        )
     kept = [index for index, name in enumerate(grid.methods) if not (METHODS[name].is_limit and grid.metric == "bias")]
     kept = kept or list(range(len(grid.methods)))
     return Grid(

@@ -87,7 +87,9 @@ def _mistake(runs: bosch.Runs, experiment: Experiment, exposure: float, options:
         labelled = found.table.dropna(subset="state")
         row = {"correctness": float(np.mean(labelled["state"] == labelled["true_state"]))}
         for name in ("diffusion", "lifetime"):
-            row |= {f"{name}_{j}": ratio for j, ratio in enumerate(found.states[name] / experiment.by_state(name))}
+            row |= {
+                f"{name}_{j}": ratio for j, ratio in enumerate(found.states[name] / list(experiment.by_state(name)))
+            }
         rows.append(row)
     table = pd.DataFrame(rows)
     return {name + end: f(table[name]) for name in table for end, f in (("", pd.Series.mean), ("_mcse", pd.Series.sem))}

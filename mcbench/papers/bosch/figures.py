@@ -27,18 +27,18 @@ def draw(table: Callable[[str], pd.DataFrame]) -> Iterator[tuple[str, Figure]]:
     yield "fig1b", _squared_steps(table("fig1b"))
     yield "fig3b", _robustness(table("fig3b"))
     yield "lifetimes", _lifetimes(table("lifetimes"))
-    yield "msd_lags", _curves(table("msd_lags"), "segment", lines="lags")
-    yield "ratios", _curves(table("ratios"), "segment", "ratio")
+    yield "msd_lags", draw_curves(table("msd_lags"), "segment", lines="lags")
+    yield "ratios", draw_curves(table("ratios"), "segment", "ratio")
     axes = dict.fromkeys(("fig2", "fig4_correctness", "receptor", "other_cases"), "segment")
     for name, axis in (axes | {"fig3a": "share", "min_duration": "min_duration"}).items():
-        yield name, _curves(table(name), axis)
+        yield name, draw_curves(table(name), axis)
     for name, title in _IMAGES.items():
         figure = draw_states(table(name), PIXEL)
         figure.suptitle(title)
         yield name, figure
 
 
-def _curves(table: pd.DataFrame, axis: str, by: str = "case", lines: str = "method") -> Figure:
+def draw_curves(table: pd.DataFrame, axis: str, by: str = "case", lines: str = "method") -> Figure:
     """Correctness along one axis, with a panel for each value of `by` and a line for each of `lines`."""
     groups = list(table.groupby(by, sort=False))
     figure, axes = panels(*((2, 2) if len(groups) == 4 else (1, len(groups))), width=3.3 if len(groups) > 1 else 4.5)
@@ -51,12 +51,14 @@ def _curves(table: pd.DataFrame, axis: str, by: str = "case", lines: str = "meth
             )
             values = (100 * line[column].to_numpy() for column in ("correctness", "correctness_mcse"))
             curve(panel, Scale(axis, line[axis], linear=True), *values, **style)
+        if rows["ceiling"].notna().all():
+            panel.axhline(100 * rows["ceiling"].mean(), color="black", ls="--", lw=1, label="ceiling")
         if 100 * rows["baseline"].mean() > panel.get_ylim()[0]:
             panel.axhline(100 * rows["baseline"].mean(), color="0.5", ls=":", lw=1, label="always the commoner state")
         title = f"Case A with a slow D {key:g} times lower" if by == "ratio" else _TITLES.get(key, f"Case A, {key}")
         panel.set(title=title, ylabel="correctness (%)")
     entries = {name: line for panel in axes.flat for line, name in zip(*panel.get_legend_handles_labels(), strict=True)}
-    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=6 if len(groups) > 1 else 3)
+    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=4)
     figure.supxlabel(BANDS)
     return figure
 

@@ -30,7 +30,7 @@ SEGMENTS = [3, 4, 5, 7, 9, 11, 13, 15, 19, 25]
 DATA_SETS = 100
 PERCENTILES = (5, 25, 50, 75, 95)
 
-_SHOWN = ("correctness", "baseline", "labelled", "failed")
+_SHOWN = ("correctness", "baseline", "ceiling", "labelled", "failed")
 _MOST_DRAWN = 2000
 
 
@@ -51,29 +51,29 @@ class Runs:
         stripes = replace(self, tracks=self.tracks // 5)
         return {
             "fig1b": self._squared_steps(),
-            "fig2": self._sweep(CASES, every, segment=SEGMENTS),
-            "fig3a": self._sweep({name: CASES[name] for name in "AC"}, WINDOWED[:3], known=True, share=shares),
+            "fig2": self.sweep(CASES, every, segment=SEGMENTS),
+            "fig3a": self.sweep({name: CASES[name] for name in "AC"}, WINDOWED[:3], known=True, share=shares),
             "fig3b": replace(self, tracks=self.tracks // 10)._robustness(),
             "fig4": stripes._image(STRIPES, "gyration", 4),
             "fig4_mle": stripes._image(STRIPES, "mle", 4),
-            "fig4_correctness": stripes._sweep({"stripes": STRIPES}, every, segment=[2, 3, 4, 5, 6, 7, 9]),
+            "fig4_correctness": stripes.sweep({"stripes": STRIPES}, every, segment=[2, 3, 4, 5, 6, 7, 9]),
             "apparent_zones": stripes._image(replace(A, field=FIELD), "gyration", 7),
-            "msd_lags": self._sweep(CASES, ["msd"], known=True, segment=[*few[1:], 25], lags=range(1, 6)),
-            "min_duration": self._sweep(CASES, ["gyration"], known=True, min_duration=range(1, 7)),
-            "ratios": self._sweep(
+            "msd_lags": self.sweep(CASES, ["msd"], known=True, segment=[*few[1:], 25], lags=range(1, 6)),
+            "min_duration": self.sweep(CASES, ["gyration"], known=True, min_duration=range(1, 7)),
+            "ratios": self.sweep(
                 {"A": replace(A, diffusion=0.06, ratio=2)}, WINDOWED, known=True, ratio=[2, 8, 40], segment=few
             ),
-            "lifetimes": self._sweep(
+            "lifetimes": self.sweep(
                 {"A": A}, ["gyration", "mle"], ("lifetime_0", "lifetime_1"), known=True, lifetime=lifetimes
             ),
-            "receptor": self._sweep({"receptor": RECEPTOR}, every, segment=SEGMENTS[:7]),
-            "other_cases": self._sweep(others, WINDOWED, known=True, segment=[*few, 25, 51]),
+            "receptor": self.sweep({"receptor": RECEPTOR}, every, segment=SEGMENTS[:7]),
+            "other_cases": self.sweep(others, WINDOWED, known=True, segment=[*few, 25, 51]),
         }
 
     def _spec(self, experiment: Experiment, methods: list[str], **keys: Any) -> Spec:
         return Spec(methods=methods, experiment=experiment, tracks=self.tracks, seed=self.seed, **keys)
 
-    def _sweep(
+    def sweep(
         self,
         cases: dict[str, Experiment],
         methods: list[str],
