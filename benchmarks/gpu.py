@@ -13,7 +13,10 @@ import numpy as np
 
 import mcbench
 from benchmarks.timing import print_table, seconds
+from mcbench.classifiers import switching
+from mcbench.engine.datasets import simulated
 from mcbench.engine.devices import choose_device, describe_device
+from mcbench.fitting import Options
 from mcbench.registry import CLASSIFIERS, ESTIMATORS
 
 BLINKING = {"frames": 21, "blinking": 0.3}
@@ -27,7 +30,13 @@ LABELS = {"sweep": {"x": [0.1, 0.5]}, "tracks": 1000, "replicates": 2}
 COMPARISONS = {
     "every classifier": {"methods": list(CLASSIFIERS), "experiment": CASE_A} | LABELS,
     "stripes, with gaps": {"methods": "gyration", "experiment": STRIPES, "min_duration": 2} | LABELS,
-    "21 frames, float32": {"experiment": BLINKING},
+    "pooled and population": {
+        "methods": "pooled,population",
+        "experiment": BLINKING,
+        "tracks": 5000,
+        "sweep": {"x": [1]},
+    },
+    "21 frames, float32": {"experiment": BLINKING, "coverage": True},
     "21 frames, float64": {"experiment": BLINKING, "precision": "float64"},
     "every option of the simulator": {"experiment": EVERYTHING, "tracks": 20_000},
 }
@@ -40,14 +49,18 @@ THROUGHPUTS = {
     "olsf, 20 steps": {"methods": "olsf", "experiment": {"steps": 20}},
     **{
         f"{name}, 1,000 frames": {"methods": name, "experiment": CASE_A, "known": True, "replicates": 1}
-        for name in CLASSIFIERS
+        for name in ("gyration", "vbspt", "ceiling")
     },
 }
 
 
 def largest_difference(spec, device):
     """Between the devices, over all cells and metrics, in Monte Carlo errors. Both see the same tracks."""
-    spec = {"methods": list(ESTIMATORS), "sweep": {"x": [0, 1, 100]}, "tracks": 200_000} | spec
+    spec = {
+        "methods": [name for name, method in ESTIMATORS.items() if not method.has_fit],
+        "sweep": {"x": [0, 1, 100]},
+        "tracks": 200_000,
+    } | spec
     ours, theirs = (mcbench.sweep(spec, device=name) for name in (device, "cpu"))
     found, expected = ours.table[ours.metrics].to_numpy(), theirs.table[ours.metrics].to_numpy()
     if (np.isnan(found) != np.isnan(expected)).any():
@@ -69,6 +82,20 @@ def throughput(spec, device):
         tracks = int(tracks * min(60, 2 / warm))
 
 
+def labelling(device):
+    """Tracks of 1,000 frames a second, on one batch that is already on the device."""
+    chosen = choose_device(device)
+    data = simulated(mcbench.Experiment(**CASE_A, x=0.67), 1000 if device == "cpu" else 60_000, 0, 0, "float32", chosen)
+    data.reveals_truth = True
+    parameters = switching.fit(data, 2, Options()).parameters
+
+    def run():
+        return list(data.map(lambda part: part.run_by_frame(switching.label, parameters).block_until_ready()))
+
+    first, warm = seconds(run), min(seconds(run) for _ in range(3))
+    return {"tracks_per_s": round(data.census.tracks / warm), "compile_s": round(first - warm, 1)}
+
+
 def main():
     parser = argparse.ArgumentParser(prog="scripts/gpu-check", description=__doc__)
     parser.add_argument("--device", default="gpu", help="cpu rehearses the check without a card")
@@ -85,6 +112,7 @@ def main():
     for case, spec in THROUGHPUTS.items():
         sizes = list(throughput(spec, options.device))
         speeds[case] = sizes[-1] | {"compile_s": max(size["compile_s"] for size in sizes)}
+    speeds["switching, labelling alone"] = labelling(options.device)
     print_table((name, "Tracks/s", "Compilation (s)"), *((case, *speed.values()) for case, speed in speeds.items()))
 
     agrees = max(differences.values()) < 1

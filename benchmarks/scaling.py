@@ -51,6 +51,7 @@ def main():
         "`mle2`, 1,000 cells of 10⁴ tracks": x_axis(1000),
         "`mle2`, `frames` from 5 to 50": {"experiment": {"x": 1}, "sweep": {"frames": list(range(5, 51))}},
         "Four windowed classifiers, one data set of 10⁸ positions": LARGE,
+        "`switching`, one data set of 10⁷ positions": LARGE | {"methods": "switching", "tracks": 10_000},
     }
     found = {name: case(spec) for name, spec in cases.items()}
     rows = [(n, f"{f['seconds']:.1f}", f"{f['megabytes']:.0f}", f["compilations"]) for n, f in found.items()]

@@ -68,7 +68,7 @@ class Census(NamedTuple):
     steps: int
     longest: int  # steps of the longest track
     longest_frames: int  # the most frames that a track's steps span
-    lost: int  # tracks shorter than the longest by both measures
+    loss: float  # chance to end at each frame, counted from the shortest track and leaving out the longest
     mean_lag: float
     mean_square: float  # of a step along one axis, over its lag
     mean_product: float  # of neighbouring steps along one axis

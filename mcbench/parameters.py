@@ -168,6 +168,6 @@ OPTIONS = _table(
     Parameter("min_duration", "Fewest steps that a labelled state must last", 1, MAX_STEPS, whole=True),
     Choice("sigma_model", "Whether switching fits one σ, or one for each state", choices=("auto", "shared", "state")),
     Choice("outliers", "Whether switching allows for mislinked spots", choices=("no", "yes")),
-    Parameter("history", "States that switching keeps apart before it merges them", 1, 12, whole=True),
+    Parameter("history", "States that switching keeps apart while it labels", 1, 6, whole=True),
 )
 AXES = EXPERIMENT | OPTIONS | _table(TRACKS)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mcbench.errors import InputError
+
 if TYPE_CHECKING:
     import pandas as pd
     from jaxtyping import Float, Int
@@ -23,6 +25,26 @@ class Tracks:
     exposure: float  # s
     truth: dict[str, np.ndarray] = field(default_factory=dict)  # `true_…` columns of simulated tracks, a value per row
     errors: Float[np.ndarray, " row"] | None = None  # each position's σ per axis in µm, if it is known
+
+    def __post_init__(self) -> None:
+        rows = int(self.lengths.sum())
+        if self.positions.ndim != 2 or not 1 <= self.dims <= 3:
+            raise InputError("positions must have a row for each localisation, and one to three columns.")
+        if any(len(column) != rows for column in (self.frame, self.positions, self.errors) if column is not None):
+            raise InputError(f"lengths add up to {rows}, so frame, positions and errors must each have as many rows.")
+        if not (0 < self.dt < np.inf and 0 <= self.exposure <= self.dt):
+            raise InputError(
+                f"dt must be above 0, and exposure from 0 to dt, in seconds: not {self.dt} and {self.exposure}."
+            )
+        if self.errors is not None and not (np.isfinite(self.errors) & (self.errors >= 0)).all():
+            raise InputError("errors must be finite and not negative.")
+        rises = np.diff(self.frame, prepend=0)
+        rises[self.starts[self.lengths > 0]] = 1
+        if (wrong := (rises < 1) | (rises != np.round(rises))).any():
+            track = np.searchsorted(np.cumsum(self.lengths), wrong.argmax(), side="right")
+            raise InputError(
+                f"In track {track} the frames are not whole numbers that rise. Sort them, and remove repeats."
+            )
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -64,3 +86,8 @@ class Tracks:
         import pandas as pd
 
         return pd.DataFrame(self.columns())
+
+
+def require_tracks(tracks: object) -> None:
+    if not isinstance(tracks, Tracks):
+        raise InputError(f"Expected mcbench.Tracks, not {type(tracks).__name__}.")

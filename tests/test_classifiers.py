@@ -139,7 +139,7 @@ def test_lifetimes_of_the_true_states_allow_for_short_tracks():
 @pytest.mark.parametrize("name", [name for name, method in CLASSIFIERS.items() if not method.is_limit])
 class TestEveryClassifier:
     def test_given_tracks_score_as_in_a_sweep_whatever_their_units(self, name):
-        experiment = replace(THREE, sigma=0.005, blinking=0.1, shortest=70)
+        experiment = replace(THREE, sigma=0.005, blinking=0.05, shortest=80)
         spec = {"methods": name, "experiment": experiment, "tracks": 300, "replicates": 1}
         (row,) = mcbench.sweep(spec).table.itertuples()
         tracks = mcbench.simulate(experiment, 300)

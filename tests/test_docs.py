@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from mcbench.cli.app import app
-from mcbench.parameters import EXPERIMENT
+from mcbench.parameters import EXPERIMENT, OPTIONS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,11 +23,12 @@ def test_links_resolve_and_examples_run(page, tmp_path, monkeypatch):
             Path("spec.toml").write_text(code, encoding="utf-8")
         elif language == "python":
             exec(code, {})
-        # The papers have tests of their own.
-        for line in re.findall(r"^(?:\$ )?mcbench (?!reproduce)(.*)", code, re.MULTILINE):
+        # These two take a while, and have tests of their own.
+        for line in re.findall(r"^(?:\$ )?mcbench (?!reproduce|correctness)(.*)", code, re.MULTILINE):
             assert not app(shlex.split(line), standalone_mode=False)
 
 
 def test_every_parameter_is_documented():
     text = (ROOT / "docs/experiments.md").read_text(encoding="utf-8")
-    assert [name for name in EXPERIMENT if f"\n| `{name}` |" not in text] == []
+    text += (ROOT / "docs/states.md").read_text(encoding="utf-8")
+    assert [name for name in EXPERIMENT | OPTIONS if f"\n| `{name}` |" not in text] == []

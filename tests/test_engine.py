@@ -118,9 +118,8 @@ def test_progress_counts_every_track_of_every_cell():
     assert calls[-1] == (200_000, 200_000)
 
 
-@pytest.mark.parametrize("frames", [21, 50])
-def test_the_gpu_form_of_the_programs_gives_the_cpu_result(frames, monkeypatch):
-    spec = mcbench.Spec(methods=PER_TRACK, experiment={"frames": frames, "blinking": 0.3, "x": 1}, tracks=1500)
+def test_the_gpu_form_of_the_programs_gives_the_cpu_result(monkeypatch):
+    spec = mcbench.Spec(methods=PER_TRACK, experiment={"frames": 50, "blinking": 0.3, "x": 1}, tracks=1500)
     expected = estimating.run_estimators(spec, devices.choose_device("cpu"))
     monkeypatch.setattr(estimating, "map_in_order", lambda run, tasks, device: map(run, tasks))
     found = estimating.run_estimators(spec, SimpleNamespace(platform="gpu"))

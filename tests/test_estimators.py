@@ -113,3 +113,17 @@ class TestEveryEstimator:
         assert table["status"][[0, 1, 2, 4, 5]].tolist() == 3 * ["too_short"] + ["zero_diffusion", "failed"]
         assert table["diffusion"].notna().tolist() == [False, False, False, True, True, False]
         assert table["diffusion"][4] == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"frame": np.array([0, 1, 2, 0, 1, 1])}, "In track 1 the frames"),
+        ({"exposure": 40}, "exposure from 0 to dt"),
+        ({"errors": np.ones(5)}, "as many rows"),
+        ({"errors": np.full(6, np.nan)}, "finite"),
+    ],
+)
+def test_tracks_that_make_no_sense_are_refused(change, cause):
+    with pytest.raises(mcbench.InputError, match=cause):
+        replace(as_tracks(np.ones((3, 2)), np.ones((3, 2))), **change)

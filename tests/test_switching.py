@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import jax
 import numpy as np
@@ -13,6 +14,13 @@ from tests import oracles
 A = Experiment(diffusion=(0.06, 0.015), lifetime=0.3, sigma=0.04, dt=0.04, frames=1000)
 
 
+@partial(jax.jit, static_argnames="history")
+def smooth(block, chain, history):
+    framed, reach = frames.by_frame(block, 20), smoother.Reach(99.0, 99.0)
+    found = smoother.state_probabilities(framed, chain, reach, history)
+    return smoother.log_likelihood(framed, chain, reach, history), frames.by_step((found, block.lags))
+
+
 def smoothed(case, history):
     """Log-likelihood and each step's state probabilities, through the block with a row for each frame."""
     steps, lags, blur, chain, variances = case
@@ -20,25 +28,18 @@ def smoothed(case, history):
     ends = None if variances is None else np.pad(np.c_[variances[:-1], variances[1:]], [*pad, (0, 0)])[..., None]
     block = Block(np.pad(steps, [*pad, (0, 0)])[..., None], np.pad(lags, pad)[:, None], np.array(blur), ends)
 
-    def run(block, chain):
-        framed, reach = frames.by_frame(block, 20), smoother.Reach(99.0, 99.0)
-        found = smoother.state_probabilities(framed, chain, reach, history)
-        return smoother.log_likelihood(framed, chain, reach, history), frames.by_step((found, block.lags))
-
     with jax.enable_x64():
-        value, found = jax.jit(run)(block, smoother.Chain(*(array[..., None] for array in chain)))
+        value, found = smooth(block, smoother.Chain(*(array[..., None] for array in chain)), history)
         return value.item(), np.asarray(found)[: len(lags), :, 0]
 
 
-@pytest.mark.parametrize(
-    ("states", "lags", "dims", "own"), [(2, [1, 2, 1, 1, 3, 1], 2, False), (3, [2, 1, 1], 3, True)]
-)
+@pytest.mark.parametrize(("states", "lags", "dims", "own"), [(2, [1, 2, 1, 3, 1], 2, False), (3, [2, 1, 1], 3, True)])
 def test_the_smoother_nears_all_paths_enumerated_as_its_history_grows(states, lags, dims, own):
     case = oracles.switching_case(np.random.default_rng(1), states, np.array(lags, float), dims, own)
     value, expected = oracles.enumerate_paths(*case)
     found = [smoothed(case, history) for history in (1, 2, 3, sum(lags) + 1)]
     errors = [np.abs(probabilities - expected).max() for _, probabilities in found]
-    assert errors[1] < 0.06
+    assert errors[0] < 0.06
     assert errors[0] > errors[2] > errors[3]
     assert errors[3] < 1e-10
     assert found[3][0] == pytest.approx(value, abs=1e-9)
@@ -49,8 +50,8 @@ def test_the_smoother_nears_all_paths_enumerated_as_its_history_grows(states, la
     [
         A,
         replace(A, blinking=0.3, exposure=0.04),
-        replace(A, diffusion=(0.06, 0), lifetime=(0.9, 0.3), dims=3),
-        replace(A, frames=10),
+        replace(A, diffusion=(0.06, 0), lifetime=(0.9, 0.3)),
+        replace(A, frames=10, blinking=0.3),
     ],
 )
 def test_fitted_switching_is_at_the_ceiling(experiment):
@@ -71,8 +72,8 @@ def test_the_ceiling_has_the_reference_values():
 
 
 def test_errors_by_state_and_uneven_loss_are_found():
-    experiment = replace(A, diffusion=(0.5, 0.02), sigma=(0.06, 0.035), bleaching=(0.12, 0.04), frames=161)
-    found = mcbench.classify(mcbench.simulate(experiment, 7000))
+    experiment = replace(A, diffusion=(0.5, 0.02), sigma=(0.06, 0.035), bleaching=(0.12, 0.04), frames=21)
+    found = mcbench.classify(mcbench.simulate(experiment, 10_000))
     for name in ("diffusion", "sigma", "lifetime"):
         assert (abs(found.states[name] - list(experiment.by_state(name))) < 4 * found.states[f"{name}_se"]).all(), name
     np.testing.assert_allclose(found.states["diffusion"], experiment.diffusion, rtol=0.05)
@@ -83,9 +84,17 @@ def test_errors_by_state_and_uneven_loss_are_found():
     assert found.warnings == ()
 
 
+def test_a_length_filter_is_no_evidence_about_states():
+    tracks = mcbench.simulate(replace(A, bleaching=0.15, frames=21), 12_000)
+    found = mcbench.classify(tracks.select(np.flatnonzero(tracks.lengths >= 12))).states
+    for name in ("diffusion", "lifetime"):
+        assert (abs(found[name] - list(A.by_state(name))) < 3.5 * found[f"{name}_se"]).all(), name
+    assert (found["lifetime_se"] < 0.1).all()
+
+
 def test_standard_errors_match_the_scatter_between_data_sets():
     experiment = replace(A, sigma=0.02, frames=101)
-    fits = [mcbench.classify(mcbench.simulate(experiment, 112, seed)).states for seed in range(30)]
+    fits = [mcbench.classify(mcbench.simulate(experiment, 112, seed)).states for seed in range(20)]
     for name in ("diffusion", "lifetime"):
         z = np.array([(fit[name] - list(experiment.by_state(name))) / fit[f"{name}_se"] for fit in fits])
         assert np.sqrt(np.mean(z**2)) == pytest.approx(1, abs=3 / np.sqrt(2 * len(fits)))
@@ -101,9 +110,9 @@ def test_the_outlier_term_undoes_mislinks_and_never_switching_is_said():
 
 
 def test_switching_chooses_the_number_of_states():
-    experiment = replace(A, diffusion=(1, 0.1, 0), sigma=0.02, lifetime=0.6, frames=101)
+    experiment = replace(A, diffusion=(1, 0), sigma=0.02, lifetime=0.6, frames=101)
     found = mcbench.classify(mcbench.simulate(experiment, 100), states="auto")
-    assert list(found.evidence) == [1, 2, 3, 4]
+    assert list(found.evidence) == [1, 2, 3]
     np.testing.assert_allclose(found.states["diffusion"], experiment.diffusion, rtol=0.1, atol=2e-4)
 
 

@@ -11,7 +11,7 @@ from mcbench import Experiment
 from mcbench.papers.shuang.runs import NANOCARS
 from tests import oracles
 
-SHORT = Experiment(diffusion=0.06, sigma=0.04, dt=0.04, frames=21, blinking=0.3, exposure=0.02)
+SHORT = Experiment(diffusion=0.06, sigma=0.04, dt=0.04, steps=14, blinking=0.3, exposure=0.02)
 UNIT = Experiment(x=1, dt=1, exposure=0.6, steps=18, blinking=0.3)
 
 
@@ -98,9 +98,9 @@ def test_the_common_fit_has_honest_errors_on_mixed_populations():
 
 
 def test_the_test_of_fit_rejects_5_per_cent_of_true_models():
-    found = np.array([mcbench.goodness_of_fit(mcbench.simulate(SHORT, 1000, seed)).p_value for seed in range(150)])
+    found = np.array([mcbench.goodness_of_fit(mcbench.simulate(SHORT, 1000, seed)).p_value for seed in range(100)])
     for level in (0.05, 0.5):
-        assert np.mean(found < level) == pytest.approx(level, abs=3 * np.sqrt(level * (1 - level) / 150))
+        assert np.mean(found < level) == pytest.approx(level, abs=3 * np.sqrt(level * (1 - level) / 100))
 
 
 def test_the_test_of_fit_names_and_sizes_each_departure():

@@ -80,7 +80,7 @@ def classify(
     columns, warnings = {"lifetime": lifetimes(transitions)}, fit.warnings
     if fit.model.rates is not None:
         leaving = -fit.model.rates.diagonal()
-        columns["lifetime"] = 1 / np.where(leaving > 0, leaving, np.nan)
+        columns["lifetime"] = np.divide(1, leaving, out=np.full(count, np.inf), where=leaving > 1e-12)
     if errors and hasattr(module, "describe"):
         found, more = module.describe(given.data, count, variant.options)
         columns, warnings = columns | found, warnings + more
@@ -90,6 +90,8 @@ def classify(
     if chances is not None:
         table = table.assign(**{f"p_{state}": values for state, values in enumerate(chances.T)})
         columns["occupancy"] = np.nanmean(chances, axis=0)
+    if tracks.errors is not None and fit.model.rates is not None:
+        columns |= dict.fromkeys(("sigma", "sigma_se"), np.full(count, np.nan))
     summary = _in_units(fit.model, given, **columns)
     warnings += tuple(f"State {j} holds under 1% of the steps." for j in np.flatnonzero(summary["occupancy"] < 0.01))
     return Classification(chosen.name, table, summary, evidence, warnings)

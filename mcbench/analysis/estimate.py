@@ -14,7 +14,7 @@ from mcbench.errors import InputError, require_known
 from mcbench.estimators import common
 from mcbench.parameters import EXPERIMENT
 from mcbench.registry import ESTIMATORS
-from mcbench.tracks import Tracks
+from mcbench.tracks import Tracks, require_tracks
 
 _LEVEL = 0.05
 
@@ -64,6 +64,7 @@ def estimate(
 
     `sigma` fixes a known localisation error, as `tracks.errors` does for each position.
     """
+    require_tracks(tracks)
     usable = {name: known for name, known in ESTIMATORS.items() if not known.is_limit}
     chosen, where = usable[require_known(method, usable, "estimator")], choose_device(device)
     if sigma is not None:

@@ -58,16 +58,16 @@ class Part:
 
     def run_by_frame(self, function: Callable[..., Array], *parameters: Any) -> Array:
         """As `run`, for a function of blocks with a row for each frame. The result has a row for each step."""
-        found = self.run(function, *parameters, on=self.frames)
+        found = self.run(function, *parameters, on=self.frames, side_by_side=True)
         return found if self.frames is self.block else self.run(frames.by_step, on=(found, self.block.lags))
 
-    def run(self, function: Callable[..., Any], *parameters: Any, on: Any = None) -> Any:
+    def run(self, function: Callable[..., Any], *parameters: Any, on: Any = None, side_by_side: bool = False) -> Any:
         """`function(block, *parameters)` for each block. `on` replaces the blocks with other arrays of the batch."""
 
         def narrow(value: Any) -> Any:
             return np.asarray(value, self.layout.dtype if np.asarray(value).dtype.kind == "f" else np.int32)
 
-        program = programs.function_program(self.layout, function)
+        program = programs.function_program(self.layout, function, side_by_side)
         return program(self.layout.used(self.size), self.block if on is None else on, *jax.tree.map(narrow, parameters))
 
 
@@ -177,7 +177,8 @@ class DataSet:
             squares / max(steps, 1) / self.dims,
             products / max(steps - tracks, 1) / self.dims,
         )
-        return Census(tracks, int(steps), longest, widest, lost, *means)
+        at_risk = spans - tracks * (min((span for _, span in lengths), default=1) - 1)
+        return Census(tracks, int(steps), longest, widest, lost / max(at_risk, 1), *means)
 
     def require_motion(self) -> None:
         if not self.census.mean_square > 0:

@@ -115,9 +115,23 @@ def data_program(layout: Layout, span: int) -> Program:
 
 
 @once
-def function_program(layout: Layout, function: Callable[..., Any]) -> Program:
-    """Any `function(block, *parameters)`. It may widen to float64 where it has to; its blocks keep their type."""
-    return _over_blocks(layout, function, "float64")
+def function_program(layout: Layout, function: Callable[..., Any], side_by_side: bool = False) -> Program:
+    """Any `function(block, *parameters)`. It may widen to float64 where it has to; its blocks keep their type.
+
+    A loop of many small operations costs a CPU as much to run as to compute. For those, `side_by_side`
+    joins a few narrow blocks into one; the function must then return one array, with tracks last.
+    """
+    if not (side_by_side and layout.platform == "cpu" and layout.blocks <= 6):
+        return _over_blocks(layout, function, "float64")
+
+    def join(array: Array) -> Array:
+        return array[0] if array.ndim == 1 else jnp.moveaxis(array, 0, -2).reshape(*array.shape[1:-1], -1)
+
+    def program(_used: Array, batch: Block, *shared: Any) -> Array:
+        found = lax.optimization_barrier(function(lax.optimization_barrier(jax.tree.map(join, batch)), *shared))
+        return jnp.moveaxis(found.reshape(*found.shape[:-1], layout.blocks, -1), -2, 0)
+
+    return compile_for(layout.platform, "float64", program)
 
 
 def _load(method: Method, layout: Layout, intervals: bool) -> Callable[..., Any]:

@@ -17,7 +17,7 @@ from mcbench.errors import InputError
 from mcbench.experiment import Experiment
 from mcbench.fitting import Undetermined
 from mcbench.registry import Method
-from mcbench.tracks import Tracks
+from mcbench.tracks import Tracks, require_tracks
 
 
 def simulate_tracks(experiment: Experiment, count: int, seed: int, device: Any) -> Tracks:
@@ -78,8 +78,7 @@ class GivenTracks:
     """Tracks as one data set in float64, with their root mean square step as the `unit` of length."""
 
     def __init__(self, tracks: Tracks, device: Any, unit: float | None = None) -> None:
-        if not isinstance(tracks, Tracks):
-            raise InputError(f"Expected mcbench.Tracks, not {type(tracks).__name__}.")
+        require_tracks(tracks)
         if not np.isfinite(tracks.positions).all():
             raise InputError("Some positions are not finite numbers. Leave those rows out.")
         self.tracks, self._starts = tracks, tracks.starts

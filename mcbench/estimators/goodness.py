@@ -24,7 +24,7 @@ from mcbench.simulation.noise import Noise, Source, source_keys
 
 _REACH = 8  # steps over which residuals are compared
 _FEWEST_STEPS = 100
-_SIMULATED_TRACKS = 20_000
+_SIMULATED_TRACKS = 10_000
 
 
 class Goodness(NamedTuple):
@@ -43,7 +43,7 @@ def goodness(data: Data) -> Goodness:
     parameters = np.array([common.diffusion, common.variance + 1e-9 * data.census.mean_square])
     total, outer, pairs = data.total(_observed, parameters)
     sample = data.sample(_SIMULATED_TRACKS * data.census.steps // data.census.tracks)
-    runs = math.ceil(min(_SIMULATED_TRACKS / sample.census.tracks, max(2e7 / sample.census.steps, 50), 2000))
+    runs = math.ceil(min(_SIMULATED_TRACKS / sample.census.tracks, 300))
     null = np.mean([sample.total(_simulated, parameters, run)[1] for run in range(runs)], axis=0)
     null *= data.census.steps / sample.census.steps
 

@@ -34,7 +34,7 @@ def estimate(block: Block, tolerance: float = 4e-5, intervals: bool = False) -> 
     quadratic = lax.optimization_barrier(likelihood_terms(block, motion, noise).quadratic)
     scale = quadratic / (count * block.steps.shape[1])
     variance = jnp.where(best == -1, 0, jnp.maximum(noise + block.blur * motion, 0))
-    ends = _interval(block, at_nodes, best, tolerance) if intervals else ()
+    ends = [jnp.where(scale > 0, end, 0) for end in _interval(block, at_nodes, best, tolerance)] if intervals else []
     return Estimate(scale * motion / 2, scale * variance, *ends)
 
 

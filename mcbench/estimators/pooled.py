@@ -7,7 +7,7 @@ from jaxtyping import Array, Float
 
 from mcbench.blocks import Block, Estimate
 from mcbench.estimators.survey import FIT_STEPS, survey
-from mcbench.fitting import Data
+from mcbench.fitting import Data, Undetermined
 from mcbench.likelihood import newton
 from mcbench.likelihood.fused import newton_sums
 from mcbench.likelihood.known_error import fit_diffusion
@@ -40,6 +40,8 @@ def fit(data: Data) -> np.ndarray:
 
     start = np.r_[np.log1p(seen.variance(0.5) / unit), np.full(len(grid), 1 / len(grid))]
     found = newton.maximise(evaluate, start, (np.r_[0, np.full(len(grid), 1e-6)], np.r_[40, np.full(len(grid), 2)]))
+    if not found.converged:
+        raise Undetermined("The fit of pooled did not converge.")
     return unit * np.expm1(found.point[0])
 
 

@@ -15,7 +15,7 @@ from jaxtyping import Array, Float
 from mcbench.blocks import Block, Estimate
 from mcbench.estimators import mle2
 from mcbench.estimators.survey import FIT_STEPS, survey
-from mcbench.fitting import Data
+from mcbench.fitting import Data, Undetermined
 from mcbench.likelihood.ascent import ascend
 from mcbench.likelihood.fused import count_steps, sum_rows
 from mcbench.likelihood.tridiagonal import log_likelihood, scaled_terms
@@ -56,7 +56,10 @@ def fit(data: Data) -> Population:
         return np.log(np.concatenate(following)), float(value)
 
     even = np.concatenate([np.full(len(grid), -math.log(len(grid))) for grid in (diffusion, variance)])
-    return unpack(ascend(update, even, 0.05, 100).point)
+    found = ascend(update, even, 0.05, 500)
+    if not found.converged:
+        raise Undetermined("The fit of population did not converge.")
+    return unpack(found.point)
 
 
 def estimate(block: Block, population: Any, tolerance: float = 4e-5, intervals: bool = False) -> Estimate:
@@ -74,6 +77,7 @@ def estimate(block: Block, population: Any, tolerance: float = 4e-5, intervals: 
         below = jnp.cumsum(over_diffusion, axis=0) - over_diffusion
         cells = [jnp.clip((share - below) / (over_diffusion + 1e-30), 0, 1).sum(axis=0) for share in (0.025, 0.975)]
         found += [jnp.exp(logs[0, 0] + spacing * (count - 0.5)) for count in cells]
+        found[2] = jnp.where(cells[0] < 1, 0, found[2])  # the lowest point also holds everything below it
     own = mle2.estimate(block, tolerance, intervals)
     if block.variances is not None:
         found[1] = own.variance

@@ -14,6 +14,8 @@ from mcbench.likelihood.fused import count_steps
 FIT_STEPS = 2_000_000
 """A distribution over tracks is fitted on a sample of at most about this many steps."""
 
+_FEWEST_TRACKS = 10
+
 
 class Survey(NamedTuple):
     """Histograms of the D and σ² that `mle2` finds, without its zeros."""
@@ -33,6 +35,8 @@ class Survey(NamedTuple):
 
 
 def survey(data: Data) -> Survey:
+    if data.census.tracks < _FEWEST_TRACKS:
+        raise Undetermined(f"What tracks share cannot be fitted from fewer than {_FEWEST_TRACKS}. Use mle2.")
     diffusions, variances = data.total(_count)
     if not (diffusions.any() or variances.any()):
         raise Undetermined("No track has two steps that move.")

@@ -17,7 +17,8 @@ def fit_diffusion(block: Block, variance: ArrayLike, tolerance: float, intervals
     count, duration = count_steps(block), sum_rows(block.lags)
     total = mean_variance(block) + variance
     # D is searched evenly in log(D + low), from 0 to beyond the end of any interval.
-    high = 100 * (sum_rows(sum_axes(block.steps**2) / jnp.maximum(block.lags, 1)) / count + total) + 1e-30
+    square = sum_rows(sum_axes(block.steps**2) / jnp.maximum(block.lags, 1)) / count
+    high = 100 * (square + total) + 1e-30
     low = jnp.maximum(total / (count * duration), 1e-7 * high)
     length, rounds = jnp.log1p(high / low), math.ceil(-math.log(tolerance) / math.log(4.5)) - 2
 
@@ -33,5 +34,6 @@ def fit_diffusion(block: Block, variance: ArrayLike, tolerance: float, intervals
         inside = zoom(lambda p: jnp.where(cost(p) <= lowest[None] + INTERVAL_DROP, -sign * p, jnp.inf), best, 3, rounds)
         return diffusion(inside[0][None])[0]
 
-    found = jnp.where(jnp.isfinite(lowest), diffusion(best[None])[0], jnp.nan)
-    return Estimate(found, total, *((end(-1), end(1)) if intervals else ()))
+    # Without error, the likelihood of a track that never moves has no maximum above D = 0.
+    found = jnp.where(square == 0, 0, jnp.where(jnp.isfinite(lowest), diffusion(best[None])[0], jnp.nan))
+    return Estimate(found, total, *((jnp.minimum(end(-1), found), end(1)) if intervals else ()))

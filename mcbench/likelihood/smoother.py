@@ -1,8 +1,9 @@
 """A switching Kalman filter and smoother for diffusion with localisation error, blur, gaps and track loss.
 
-Given the states, a track is Gaussian. The filter keeps one Gaussian for each sequence of the last
-`history` states, and merges older ones by their moments; with a history as long as the track it is
-exact. Blocks have a row for each frame (see `mcbench.likelihood.frames`).
+Given the states, a track is Gaussian. A filter keeps one Gaussian for each sequence of the last
+`history` states, and merges older ones by their moments. One filter runs from each end of the track,
+and a frame's probabilities come from how well their Gaussians agree there. With a history as long
+as the track that is exact. Blocks have a row for each frame (see `mcbench.likelihood.frames`).
 """
 
 import math
@@ -14,7 +15,7 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from mcbench.blocks import Block
-from mcbench.likelihood.fused import log, sum_rows
+from mcbench.likelihood.fused import log, sum_axes, sum_rows
 
 # Added to every hypothesis, so that a wild step cannot underflow them all. Its square is still a float32.
 _FLOOR = 1e-17
@@ -39,82 +40,149 @@ class Reach(NamedTuple):
 
 
 class _Belief(NamedTuple):
-    """For each history, oldest state first: its weight, and the true position at the end of the frame."""
+    """For each history, oldest state first: its weight, and the true position at the far side of the frame."""
 
     weight: Float[Array, "history track"]
     offset: Float[Array, "dim history track"]  # the last seen position less the mean
     spread: Float[Array, "history track"]
 
 
-def log_likelihood(block: Block, chain: Chain, reach: Reach, history: int) -> Float[Array, " track"]:
-    """Of each track's steps and its end, given that it has a first step."""
-    evidence = _filter(block, chain, reach, history, keep_origins=False)[1][0]
-    return sum_rows(log(evidence)) - block.steps.shape[1] / 2 * math.log(2 * math.pi) * sum_rows(
-        jnp.maximum(block.lags, 0)
-    )
+class _Frame(NamedTuple):
+    """The frame that a row arrives at."""
+
+    step: Float[Array, "dim track"]
+    kind: Float[Array, " track"]  # 1 if seen, -1 if dark, 0 past the end
+    following: Float[Array, " track"]  # the next frame's kind
+    variance: Float[Array, " track"] | None
 
 
-def state_probabilities(block: Block, chain: Chain, reach: Reach, history: int) -> Float[Array, "frame state track"]:
-    """For each frame but a track's last, given the whole track."""
-    states = len(chain.motion)
-    last, (_, origins) = _filter(block, chain, reach, history, keep_origins=True)
+class _Filter:
+    """Takes in one frame after another. The exposure opens a frame, so the two directions meet blur differently."""
 
-    def back(later: Array, origin: Array) -> tuple[Array, Array]:
-        joint = lax.optimization_barrier(origin) * later[None]
-        earlier = lax.optimization_barrier(sum_rows(jnp.moveaxis(joint.reshape(len(later), states, -1), 1, 0)))
-        return earlier, sum_rows(earlier.reshape(-1, states, earlier.shape[-1]))
+    def __init__(self, block: Block, chain: Chain, reach: Reach, history: int, backward: bool = False) -> None:
+        self.chain, self.blur, self.older = chain, block.blur, len(chain.motion) ** (history - 1)
+        self.shape = block.steps.shape[1], self.older * len(chain.motion), block.steps.shape[2]
+        self.transition = self.tiled(chain.transition.swapaxes(0, 1) if backward else chain.transition)
+        self.ending = jnp.where(_is_lost(block, reach)[None], chain.ending, 1)
+        # Shares of a frame's motion between its blurred position and the side that the filter enters and leaves by.
+        self.entering, self.leaving = (2 * block.blur, 1 - 4 * block.blur)[:: -1 if backward else 1]
 
-    return lax.scan(back, last.weight, origins, reverse=True)[1]
+    def tiled(self, values: Array) -> Array:
+        """From a value for each state, that of each history's latest."""
+        return jnp.tile(values, (self.older, *[1] * (values.ndim - 1)))
 
+    def begin(self, weight: Array, own: Array | None) -> _Belief:
+        """After a first position, with nothing known of it before."""
+        spread = self.chain.variance + self.leaving * self.chain.motion + (0 if own is None else own[None])
+        weight, spread = (
+            jnp.broadcast_to(self.tiled(values), self.shape[1:]) for values in (weight / self.older, spread)
+        )
+        return _Belief(weight, jnp.zeros(self.shape, spread.dtype), spread)
 
-def is_lost(block: Block, reach: Reach) -> Array:
-    frames, steps = sum_rows(jnp.abs(block.lags)), sum_rows(jnp.maximum(block.lags, 0))
-    return (steps > 0) & (frames < reach.frames) & (steps < reach.steps)
+    def fate(self, frame: _Frame) -> Float[Array, "state track"]:
+        """The chance of what came after the frame: another one, or the end."""
+        at_end = jnp.where((frame.kind != 0)[None], self.ending, 1)
+        return jnp.where((frame.following != 0)[None], self.chain.survival, at_end)
 
+    def advance(self, belief: _Belief, frame: _Frame) -> tuple[_Belief, Float[Array, " track"]]:
+        """The next belief, and the frame's evidence. Until they are merged, arrays are [history, new state, track]."""
+        seen, motion = (frame.kind > 0)[None, None], self.chain.motion[None]
+        variance = self.chain.variance[None] + (0 if frame.variance is None else frame.variance[None, None])
+        fate = self.fate(frame)[None]
 
-def _filter(
-    block: Block, chain: Chain, reach: Reach, history: int, keep_origins: bool
-) -> tuple[_Belief, tuple[Array, Array]]:
-    """The last belief; each frame's evidence; and the chance of the state that it forgot, given those that it kept."""
-    states, dims, tracks = len(chain.motion), *block.steps.shape[1:]
-    kept, older = states**history, states ** (history - 1)
-    motion, blur = chain.motion, block.blur
-    transition = jnp.tile(chain.transition, (older, 1, 1))
-    ending = jnp.where(is_lost(block, reach)[None], chain.ending, 1)
-
-    def advance(belief: _Belief, row: tuple[Array, ...]) -> tuple[_Belief, tuple[Array, Array | None]]:
-        step, kind, following, own = lax.optimization_barrier(row)
-        seen = (kind > 0)[None, None]
-        variance = (chain.variance if own is None else chain.variance + own[None])[None]
-        fate = jnp.where((following != 0)[None], chain.survival, jnp.where((kind != 0)[None], ending, 1))[None]
-
-        # Arrays are [history, new state, track].
-        spread, miss = belief.spread[:, None], (step[:, None] + belief.offset)[:, :, None]
-        precision = lax.optimization_barrier(1 / (spread + variance + 2 * blur * motion[None]))
-        height = precision if dims == 2 else jnp.sqrt(precision) * precision ** (dims // 2)
-        density = jnp.where(seen, height * jnp.exp(-0.5 * sum_rows(miss**2) * precision), 1)
-        joint = lax.optimization_barrier(belief.weight[:, None] * transition * fate * density + _FLOOR)
-        offset = miss * jnp.where(seen, (variance - blur * motion[None]) * precision, 1)[None]
+        spread, miss = belief.spread[:, None], (frame.step[:, None] + belief.offset)[:, :, None]
+        precision = lax.optimization_barrier(1 / (spread + variance + self.entering * motion))
+        density = jnp.where(seen, _density(miss, precision), 1)
+        joint = lax.optimization_barrier(belief.weight[:, None] * self.transition * fate * density + _FLOOR)
+        offset = miss * jnp.where(seen, (variance - self.blur * motion) * precision, 1)[None]
         # The variance after the update, written without a difference of large terms.
-        rest = motion[None] * (variance + motion[None] * blur * (2 - 9 * blur))
-        updated = (spread * (variance + (1 - 4 * blur) * motion[None]) + rest) * precision
-        spread = jnp.where(seen, updated, spread + motion[None])
+        rest = motion * (variance + motion * self.blur * (2 - 9 * self.blur))
+        spread = jnp.where(seen, (spread * (variance + self.leaving * motion) + rest) * precision, spread + motion)
+        return self._merge(joint, offset, spread)
 
-        joint, spread = (array.reshape(states, kept, tracks) for array in (joint, spread))
-        offset = offset.reshape(dims, states, kept, tracks).swapaxes(0, 1)
+    def _merge(self, joint: Array, offset: Array, spread: Array) -> tuple[_Belief, Array]:
+        """Forget the oldest state."""
+        dims, *kept = self.shape
+        joint, spread = (array.reshape(-1, *kept) for array in (joint, spread))
+        offset = offset.reshape(dims, -1, *kept).swapaxes(0, 1)
         weight = lax.optimization_barrier(sum_rows(joint))
         origin, evidence = lax.optimization_barrier((joint / weight[None], sum_rows(weight)))
         mean = lax.optimization_barrier(sum_rows(origin[:, None] * offset))
         scatter = sum_rows(((offset - mean[None]) ** 2).swapaxes(0, 1)) / dims
-        merged = _Belief(weight / evidence[None], mean, sum_rows(origin * (spread + scatter)))
-        return merged, (evidence, origin if keep_origins else None)
+        return _Belief(weight / evidence[None], mean, sum_rows(origin * (spread + scatter))), evidence
 
-    first = chain.variance if block.variances is None else chain.variance + block.variances[0, :1]
-    weight, spread = (
-        jnp.broadcast_to(jnp.tile(values, (older, 1)), (kept, tracks))
-        for values in (chain.start / older, first + (1 - 4 * blur) * motion)
+
+def log_likelihood(block: Block, chain: Chain, reach: Reach, history: int) -> Float[Array, " track"]:
+    """Of each track's steps and its end, given that it has a first step."""
+    forward = _Filter(block, chain, reach, history)
+    advance = jax.checkpoint(
+        lambda belief, frame: forward.advance(belief, lax.optimization_barrier(frame)), prevent_cse=False
     )
-    following = jnp.concatenate([block.lags[1:], jnp.zeros_like(block.lags[:1])])
-    rows = block.steps, block.lags, following, None if block.variances is None else block.variances[:, 1]
-    start = _Belief(weight, jnp.zeros((dims, kept, tracks), weight.dtype), spread)
-    return lax.scan(jax.checkpoint(advance, prevent_cse=False), start, rows)
+    evidence = lax.scan(advance, _first_belief(forward, block), _frames(block))[1]
+    constant = block.steps.shape[1] / 2 * math.log(2 * math.pi) * sum_rows(jnp.maximum(block.lags, 0))
+    return sum_rows(log(evidence)) - constant
+
+
+def length_log_likelihood(block: Block, chain: Chain, reach: Reach) -> Float[Array, " track"]:
+    """The part of `log_likelihood` that a track's length alone accounts for."""
+    forward = _Filter(block, chain, reach, 1)
+
+    def advance(shares: Array, frame: _Frame) -> tuple[Array, Array]:
+        weights = sum_rows(shares[:, None] * chain.transition) * forward.fate(lax.optimization_barrier(frame)) + _FLOOR
+        return weights / sum_rows(weights)[None], sum_rows(weights)
+
+    return sum_rows(log(lax.scan(advance, _first_belief(forward, block).weight, _frames(block))[1]))
+
+
+def state_probabilities(block: Block, chain: Chain, reach: Reach, history: int) -> Float[Array, "frame state track"]:
+    """For each frame but a track's last, given the whole track."""
+    forward, backward = (_Filter(block, chain, reach, history, direction) for direction in (False, True))
+    frames, crossing = _frames(block), backward.tiled(forward.transition.swapaxes(0, 1))
+
+    def ahead(belief: _Belief, frame: _Frame) -> tuple[_Belief, _Belief]:
+        return forward.advance(belief, lax.optimization_barrier(frame))[0], belief
+
+    def back(later: _Belief, row: tuple[_Frame, Array, _Belief]) -> tuple[_Belief, Array]:
+        frame, onward, earlier = lax.optimization_barrier(row)
+        fresh, went_on = (
+            backward.begin(backward.ending, frame.variance),
+            backward.advance(later, frame._replace(step=-onward))[0],
+        )
+        is_last = frame.following == 0
+        later = jax.tree.map(lambda a, b: jnp.where(jnp.broadcast_to(is_last, a.shape), a, b), fresh, went_on)
+        later = lax.optimization_barrier(later)
+        # [later history, earlier history, track]
+        miss = (frame.step[:, None] + earlier.offset)[:, None] - later.offset[:, :, None]
+        agreement = _density(miss, 1 / (later.spread[:, None] + earlier.spread[None])) + _FLOOR
+        joint = sum_rows(later.weight[:, None] * crossing * agreement) * earlier.weight + _FLOOR**2
+        return later, sum_rows(lax.optimization_barrier(joint).reshape(forward.older, -1, joint.shape[-1]))
+
+    beliefs = lax.scan(ahead, _first_belief(forward, block), frames)[1]
+    rows = frames, _next(block.steps), beliefs
+    weights = lax.scan(back, backward.begin(backward.ending, None), rows, reverse=True)[1]
+    return weights / sum_axes(weights)[:, None]
+
+
+def _density(miss: Float[Array, "dim *rest"], precision: Float[Array, " *rest"]) -> Array:
+    """Of a normal law, without its powers of 2π."""
+    height = precision if len(miss) == 2 else jnp.sqrt(precision) * precision ** (len(miss) // 2)
+    return height * jnp.exp(-0.5 * sum_rows(miss**2) * precision)
+
+
+def _first_belief(forward: _Filter, block: Block) -> _Belief:
+    return forward.begin(forward.chain.start, None if block.variances is None else block.variances[0, 0])
+
+
+def _frames(block: Block) -> _Frame:
+    return _Frame(
+        block.steps, block.lags, _next(block.lags), None if block.variances is None else block.variances[:, 1]
+    )
+
+
+def _next(rows: Array) -> Array:
+    return jnp.concatenate([rows[1:], jnp.zeros_like(rows[:1])])
+
+
+def _is_lost(block: Block, reach: Reach) -> Array:
+    frames, steps = sum_rows(jnp.abs(block.lags)), sum_rows(jnp.maximum(block.lags, 0))
+    return (steps > 0) & (frames < reach.frames) & (steps < reach.steps)

@@ -3,12 +3,11 @@
 import itertools
 
 import numpy as np
-from scipy.linalg import expm
 
-from mcbench.classifiers.switching.family import MOST_RATE
+from mcbench.classifiers.switching.family import MOST_RATE, expected_occupancy
 from mcbench.classifiers.switching.programs import Parameters, label, probabilities
 from mcbench.classifiers.switching.search import PILOT_STEPS, Found, Search
-from mcbench.fitting import Data, Fit, Model, Options, Undetermined
+from mcbench.fitting import Data, Fit, Options, Undetermined
 from mcbench.likelihood import newton
 
 __all__ = ["describe", "evidence", "fit", "label", "probabilities"]
@@ -20,13 +19,13 @@ def fit(data: Data, states: int, options: Options) -> Fit:
     if data.known:
         if data.known.rates is None:
             raise Undetermined("States that are set by place have no true rates to give to switching.")
-        return Fit(Parameters.of(data.known, data, options.history or 2), data.known)
-    search, found, distinct = data.shared(_maximum, states, options)
+        return Fit(Parameters.of(data.known, data, options.history), data.known)
+    _, found, distinct = data.shared(_maximum, states, options)
     if not distinct:
         raise Undetermined("The likelihood of switching favours one state.")
     warnings = () if found.maximum.converged else ("The fit of switching did not converge.",)
     model = found.model.fastest_first()
-    return Fit(Parameters.of(model, data, search.history), model, warnings)
+    return Fit(Parameters.of(model, data, options.history), model, warnings)
 
 
 def evidence(data: Data, states: int, options: Options) -> float:
@@ -43,7 +42,11 @@ def describe(data: Data, states: int, options: Options) -> tuple[dict[str, np.nd
         model = found.family.model(point).reordered(order)
         assert model.rates is not None
         return np.r_[
-            model.diffusion, model.variance, -model.rates.diagonal(), _occupancy(model, data), -np.diff(model.diffusion)
+            model.diffusion,
+            model.variance,
+            -model.rates.diagonal(),
+            expected_occupancy(model, data.census),
+            -np.diff(model.diffusion),
         ]
 
     point = found.maximum.point
@@ -51,7 +54,7 @@ def describe(data: Data, states: int, options: Options) -> tuple[dict[str, np.nd
         np.split(values, states * np.arange(1, 5))
         for values in (quantities(point), newton.standard_errors(quantities, point, spreads))
     )
-    left = np.where(leaving > 0, leaving, np.nan)
+    left = np.where(leaving > 1e-12, leaving, np.nan)
     columns = {"diffusion_se": errors[0], "sigma_se": np.sqrt(variance + errors[1]) - np.sqrt(variance)}
     columns |= {"lifetime_se": errors[2] / left**2, "occupancy_se": errors[3]}
     warnings = [
@@ -77,25 +80,11 @@ def _maximum(data: Data, states: int, options: Options) -> tuple[Search, Found, 
     for size in (PILOT_STEPS * 8**power for power in itertools.count()):
         sample = data.sample(size)
         found = search.best(sample, states)
+        if not np.isfinite(found.maximum.sums.value):
+            raise Undetermined("The likelihood of switching is not finite on these tracks.")
         distinct = states == 1 or found.score(sample) > search.best(sample, 1).score(sample)
         if sample is data:
             return search, found, distinct
         if distinct:
             break
-    return search, search.choose_sigmas(data, search.refine(data, found.family, found.model)), True
-
-
-def _occupancy(model: Model, data: Data) -> np.ndarray:
-    """The share of frames in each state that the model expects, in tracks of the mean length."""
-    assert model.rates is not None
-    count = len(model.diffusion)
-    losses = 0 if model.hazards is None else np.diag(model.hazards)
-    frames = data.census.longest_frames if model.hazards is not None else data.census.steps / data.census.tracks
-    # The corner of this exponential is the integral of the chain over a track.
-    visits = (
-        model.start
-        @ expm(frames * np.block([[model.rates - losses, np.eye(count)], [np.zeros((count, 2 * count))]]))[
-            :count, count:
-        ]
-    )
-    return visits / visits.sum()
+    return search, search.widen(data, search.refine(data, found.family, found.model)), True

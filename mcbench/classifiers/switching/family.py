@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import expm
 
-from mcbench.fitting import Data, Model
+from mcbench.fitting import Census, Data, Model
 from mcbench.likelihood.smoother import Chain
 
 MOST_RATE = 3.0  # for each frame; faster switching leaves no trace of the states
@@ -60,23 +60,22 @@ class Family:
 
     states: int
     sigmas: int  # 1 if shared, `states` if each has its own, 0 if the positions bring theirs
-    loses: bool
+    uneven_loss: bool  # whether the rate of loss differs by state
     outliers: bool
     floor: float  # a variance that is small beside the slowest state's
-    mean_square: float
-    steps: int
+    census: Census
 
     @cached_property
     def _groups(self) -> dict[str, _Group]:
-        count, widest, rare = self.states, 1e4 * self.mean_square, 3 / self.steps
+        count, widest, rare = self.states, 1e4 * self.census.mean_square, 3 / self.census.steps
         return {
             "diffusion": _Group(count, self.floor, widest),
             "variance": _Group(self.sigmas, self.floor, widest),
             "rates": _Group(count * (count - 1), rare, MOST_RATE),
             "start": _Group(count - 1, 0.01, 1e3),  # over the last state's share
-            "hazards": _Group(count * self.loses, rare, 5),
+            "hazards": _Group((count - 1) * self.uneven_loss, 0.01, 1e3),  # over the last state's
             "mislinks": _Group(int(self.outliers), 1e-3, 0.3),
-            "distance": _Group(int(self.outliers), self.mean_square, widest),
+            "distance": _Group(int(self.outliers), self.census.mean_square, widest),
         }
 
     @cached_property
@@ -94,15 +93,15 @@ class Family:
 
     def point(self, model: Model) -> np.ndarray:
         assert model.rates is not None
-        share, variance = model.mislinks or (0.01, 20 * self.mean_square)
+        share, variance = model.mislinks or (0.01, 20 * self.census.mean_square)
         values = {
             "diffusion": model.diffusion,
             "variance": model.variance if self.sigmas > 1 else [model.variance @ model.occupancy],
             "rates": model.rates[~np.eye(self.states, dtype=bool)],
             "start": model.start[:-1] / max(model.start[-1], 1e-3),
-            "hazards": () if model.hazards is None else model.hazards,
+            "hazards": np.ones(self.states) if model.hazards is None else model.hazards / model.hazards[-1],
             "mislinks": [share],
-            "distance": [max(variance - self.mean_square, 0)],
+            "distance": [max(variance - self.census.mean_square, 0)],
         }
         return np.log1p(np.concatenate([values[name][: g.size] for name, g in self._groups.items()]) / self._units)
 
@@ -113,13 +112,36 @@ class Family:
         rates = np.zeros((self.states, self.states))
         rates[~np.eye(self.states, dtype=bool)] = values["rates"]
         start = np.r_[values["start"], 1] / (values["start"].sum() + 1)
-        return Model(
+        model = Model(
             values["diffusion"],
             np.zeros(self.states) + (values["variance"] if self.sigmas else 0),
             start,
             start,
             rates - np.diag(rates.sum(axis=1)),
-            values["hazards"] if self.loses else None,
+            None,
             # An outlier lies at least a typical step away, or it would only mimic σ.
-            (values["mislinks"][0], self.mean_square + values["distance"][0]) if self.outliers else None,
+            (values["mislinks"][0], self.census.mean_square + values["distance"][0]) if self.outliers else None,
         )
+        return _with_loss(model, np.r_[values["hazards"], 1] + 1e-6, self.census) if self.uneven_loss else model
+
+
+def expected_occupancy(model: Model, census: Census) -> np.ndarray:
+    """The share of frames in each state that the model expects."""
+    assert model.rates is not None
+    count = len(model.diffusion)
+    generator = model.rates if model.hazards is None else model.rates - np.diag(model.hazards)
+    frames = census.mean_lag * census.steps / census.tracks if model.hazards is None else census.longest_frames
+    # The corner of this exponential is the integral of the chain over a track.
+    visits = (
+        model.start
+        @ expm(frames * np.block([[generator, np.eye(count)], [np.zeros((count, 2 * count))]]))[:count, count:]
+    )
+    return visits / visits.sum()
+
+
+def _with_loss(model: Model, relative: np.ndarray, census: Census) -> Model:
+    """Given its length, a track shows only how the states' losses compare. Their mean is the one that was counted."""
+    for _ in range(3):
+        hazards = -np.log1p(-census.loss) * relative / (expected_occupancy(model, census) @ relative)
+        model = model._replace(hazards=np.minimum(hazards, 10))
+    return model

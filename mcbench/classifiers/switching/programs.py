@@ -10,10 +10,12 @@ from jaxtyping import Array, Float, Int
 
 from mcbench.blocks import Block
 from mcbench.classifiers.switching.family import chain
-from mcbench.fitting import UNLABELLED, Data, Model
+from mcbench.fitting import UNLABELLED, Data, Model, Undetermined
 from mcbench.likelihood import smoother
 from mcbench.likelihood.fused import best_state, newton_sums
 from mcbench.likelihood.smoother import Chain, Reach
+
+MOST_HISTORIES = 64
 
 
 class Parameters(NamedTuple):
@@ -25,7 +27,14 @@ class Parameters(NamedTuple):
     history: tuple[None, ...]
 
     @classmethod
-    def of(cls, model: Model, data: Data, history: int) -> "Parameters":
+    def of(cls, model: Model, data: Data, history: int | None) -> "Parameters":
+        """One state of history is enough, unless some state moves so little that noise hides it for many frames."""
+        size = len(model.diffusion) * (1 if model.mislinks is None else 2)
+        history = history or (2 if size <= 4 and (model.variance > 10 * model.diffusion).any() else 1)
+        if size**history > MOST_HISTORIES and history > 1:
+            raise Undetermined(
+                f"A history of {history} makes over {MOST_HISTORIES} sequences of these states. Lower it."
+            )
         return cls(chain(model, data), reach(data), (None,) * len(model.diffusion), (None,) * history)
 
 
@@ -45,14 +54,22 @@ def label(block: Block, parameters: Parameters) -> Int[Array, "frame track"]:
 
 
 @cache
-def gradients(history: int) -> Callable[[Block, Chain, Reach], tuple[Array, Array, Array]]:
-    """The log-likelihood, its gradient in the chain's arrays laid end to end, and the tracks' outer products of it."""
+def gradients(history: int, ragged: bool) -> Callable[[Block, Chain, Reach], tuple[Array, Array, Array]]:
+    """The log-likelihood, its gradient in the chain's arrays laid end to end, and the tracks' outer products of it.
+
+    It is conditional on each track's length. Lengths are also set by filters, the movie's end and
+    blinking, and a fit that had to explain them would use its states as a clock.
+    """
+
+    def log_likelihood(block: Block, chain: Chain, reach: Reach) -> Array:
+        whole = smoother.log_likelihood(block, chain, reach, history)
+        return whole - smoother.length_log_likelihood(block, chain, reach) if ragged else whole
 
     def statistics(block: Block, chain: Chain, reach: Reach) -> tuple[Array, Array, Array]:
         tracks = block.lags.shape[1]
         # With a copy of the parameters for each track, one backward pass gives every track's gradient.
         copies = jax.tree.map(lambda array: jnp.broadcast_to(array, (*array.shape[:-1], tracks)), chain)
-        values, pull = jax.vjp(lambda each: smoother.log_likelihood(block, each, reach, history), copies)
+        values, pull = jax.vjp(lambda each: log_likelihood(block, each, reach), copies)
         real = block.lags[0] != 0
         (slopes,) = pull(real.astype(values.dtype))
         return newton_sums(jnp.where(real, values, 0), jnp.concatenate([array.reshape(-1, tracks) for array in slopes]))

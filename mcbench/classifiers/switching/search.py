@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,26 +36,33 @@ class Search:
 
     def __init__(self, data: Data, states: int, options: Options) -> None:
         self.data, self.states, self.options = data, states, options
-        self.history = options.history or (2 if states * (1 + (options.outliers == "yes")) <= 6 else 1)
+        # The likelihood comes from one filter alone, so it needs a longer history than the labels do.
+        self.history = 2 if states * (1 + (options.outliers == "yes")) <= 6 else 1
         self._squares = histogram.quantiles(data.shared(cdf.count_squares), (np.arange(400) + 0.5) / 400) / data.dims
 
     def best(self, sample: Data, states: int) -> Found:
-        """With `sigma_model` at auto, each state keeps its own σ only if that improves the information criterion."""
+        """The best of the starts, taken to convergence."""
         family = self._family(states)
         starts = [self.refine(sample, family, start, 2) for start in self._starts(states)]
         found = self.refine(sample, family, max(starts, key=lambda start: start.maximum.sums.value).model)
-        return self.choose_sigmas(sample, found)
+        return self.widen(sample, found)
 
-    def choose_sigmas(self, sample: Data, found: Found) -> Found:
-        if self.options.sigma_model != "auto" or found.family.sigmas != 1 or found.family.states == 1:
-            return found
-        # The score test says what freeing them would gain, and saves a fit when that is little.
-        free = replace(found.family, sigmas=found.family.states)
-        sums = self._evaluate(sample, free)(free.point(found.model))
-        gain = sums.gradient @ np.linalg.pinv(sums.outer, rcond=1e-10, hermitian=True) @ sums.gradient / 2
-        if gain < 2 and sample.census.tracks > 30:
-            return found
-        return max(found, self.refine(sample, free, found.model), key=lambda each: each.score(sample))
+    def widen(self, sample: Data, found: Found) -> Found:
+        """Let track loss and σ (unless `sigma_model` says) differ by state, if that improves the score."""
+        count = found.family.states
+        changes: list[dict[str, Any]] = [{"uneven_loss": True}] * (self.data.census.loss > 0)
+        changes += [{"sigmas": count}] * (self.options.sigma_model == "auto" and found.family.sigmas == 1)
+        for change in changes if count > 1 else ():
+            wider = replace(found.family, **change)
+            if wider == found.family:
+                continue
+            # The score test says what the change would gain, and saves a fit when that is little.
+            sums = self._evaluate(sample, wider)(wider.point(found.model))
+            sizes = np.sqrt(sums.outer.diagonal()) + 1e-12
+            slopes, outer = sums.gradient / sizes, sums.outer / np.outer(sizes, sizes)
+            if slopes @ np.linalg.pinv(outer, 1e-8, hermitian=True) @ slopes / 2 > 2 or sample.census.tracks <= 30:
+                found = max(found, self.refine(sample, wider, found.model), key=lambda each: each.score(sample))
+        return found
 
     def refine(self, sample: Data, family: Family, model: Model, iterations: int = 100) -> Found:
         return Found(
@@ -74,7 +81,7 @@ class Search:
         )
 
     def _evaluate(self, sample: Data, family: Family) -> newton.Evaluate:
-        statistics, reach = programs.gradients(self.history), programs.reach(self.data)
+        statistics, reach = programs.gradients(self.history, self.data.census.loss > 0), programs.reach(self.data)
 
         def flat(point: np.ndarray) -> np.ndarray:
             return np.concatenate([np.ravel(array) for array in chain(family.model(point), self.data, self.states)])
@@ -90,9 +97,7 @@ class Search:
         census = self.data.census
         sigmas = 0 if self.data.has_variances else states if self.options.sigma_model == "state" else 1
         floor = max(0.2 * float(self._squares[:100].mean()), 1e-5 * census.mean_square)
-        return Family(
-            states, sigmas, census.lost > 0, self.options.outliers == "yes", floor, census.mean_square, census.steps
-        )
+        return Family(states, sigmas, False, self.options.outliers == "yes", floor, census)
 
     def _starts(self, states: int) -> list[Model]:
         """From a mixture fitted to the squared steps, and from the means of equal parts of them."""
@@ -111,5 +116,4 @@ class Search:
         noise = float(np.clip(noise, 0.05 * widths.min(), 0.45 * widths.min()))
         rates = 0.15 * (shares - np.eye(len(shares)))
         diffusion = (widths / 2 - noise) / (1 - 2 * blur)
-        hazards = np.full(len(shares), census.lost / (census.steps * census.mean_lag))
-        return Model(diffusion, np.full(len(shares), noise), shares, shares, rates, hazards)
+        return Model(diffusion, np.full(len(shares), noise), shares, shares, rates)
