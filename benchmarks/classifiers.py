@@ -20,7 +20,12 @@ POSITIONS = TRACKS * CASE_A.frames
 
 def draw():
     data = simulated(CASE_A, TRACKS, 0, 0, "float32", choose_device("cpu"))
-    return list(data.map(lambda part: part._replace(block=jax.block_until_ready(part.block))))
+
+    def finished(part):
+        jax.block_until_ready(part.block)
+        return part
+
+    return list(data.map(finished))
 
 
 def measures(positions):

@@ -41,8 +41,8 @@ def case(spec, cores=2, repeats=0):
 def main():
     print(machine(), end="\n\n")
     spec = x_axis(25) | {"tracks": 1_000_000}
-    ratios = sorted(case(spec, 1, 3)["seconds"] / case(spec, 2, 3)["seconds"] for _ in range(5))
-    print(f"Two cores give {ratios[2]:.2f} times one (five pairs: {ratios[0]:.2f} to {ratios[-1]:.2f}).\n")
+    ratios = sorted(case(spec, 1, 3)["seconds"] / case(spec, 2, 3)["seconds"] for _ in range(3))
+    print(f"Two cores give {ratios[1]:.2f} times one (three pairs: {ratios[0]:.2f} to {ratios[-1]:.2f}).\n")
     every = {"methods": "mle1,mle2,olsf,cve,bound"} | x_axis(3)
     cases = {
         "Five methods, 3 cells of 10⁶ tracks": every | {"tracks": 10**6},
