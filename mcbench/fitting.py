@@ -25,7 +25,7 @@ class Options(NamedTuple):
     share: float | None = None
     min_duration: int = 1
     sigma_model: str = "auto"
-    outliers: str = "no"
+    outliers: str = "auto"
     history: int | None = None
 
 

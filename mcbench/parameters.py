@@ -167,7 +167,7 @@ OPTIONS = _table(
     Parameter("share", "Set the threshold for this share of fast labels, instead of the fitted one", 0, 1),
     Parameter("min_duration", "Fewest steps that a labelled state must last", 1, MAX_STEPS, whole=True),
     Choice("sigma_model", "Whether switching fits one σ, or one for each state", choices=("auto", "shared", "state")),
-    Choice("outliers", "Whether switching allows for mislinked spots", choices=("no", "yes")),
+    Choice("outliers", "Whether switching allows for mislinked spots", choices=("auto", "no", "yes")),
     Parameter("history", "States that switching keeps apart while it labels", 1, 6, whole=True),
 )
 AXES = EXPERIMENT | OPTIONS | _table(TRACKS)

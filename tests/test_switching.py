@@ -101,9 +101,9 @@ def test_standard_errors_match_the_scatter_between_data_sets():
 
 
 def test_the_outlier_term_undoes_mislinks_and_never_switching_is_said():
-    experiment = replace(A, diffusion=(0.3, 0.01), lifetime=None, fraction=(0.5, 0.5), frames=101, sigma=0.02)
+    experiment = replace(A, diffusion=(0.06, 0.01), lifetime=None, fraction=(0.5, 0.5), frames=101, sigma=0.02)
     tracks = mcbench.simulate(replace(experiment, mislinks=0.01, mislink_distance=0.5), 112)
-    plain, robust = (mcbench.classify(tracks, outliers=choice, sigma_model="shared") for choice in (False, True))
+    plain, robust = (mcbench.classify(tracks, outliers=choice, sigma_model="shared") for choice in ("no", "auto"))
     assert plain.states["lifetime"].max() < 10
     np.testing.assert_allclose(robust.states["diffusion"], experiment.diffusion, rtol=0.08)
     assert sum("may never be left" in warning for warning in robust.warnings) == 2

@@ -1,4 +1,4 @@
-"""Correctness maps for every classifier, around case A of Bosch et al. 2014."""
+"""Correctness maps for every classifier of Bosch et al. 2014, around their case A."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from mcbench.analysis.sweep import sweep
 from mcbench.engine.devices import Progress
 from mcbench.io.results import Results
+from mcbench.papers.bosch.runs import WINDOWED
 from mcbench.plots.sweeps import draw_sweep
-from mcbench.registry import CLASSIFIERS
 from mcbench.spec import Spec
 
 TITLE = "Correctness maps"
@@ -35,7 +35,7 @@ _SPECS: dict[str, dict[str, Any]] = {
 
 def compute(tracks: int, seed: int, device: str, progress: Progress | None) -> dict[str, pd.DataFrame]:
     options: dict[str, Any] = {
-        "method": [name for name, method in CLASSIFIERS.items() if not method.is_limit],
+        "method": [*WINDOWED, "vbspt"],
         "tracks": tracks,
         "seed": seed,
         "device": device,

@@ -36,7 +36,7 @@ LABELS = {
 _SETTINGS: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
-    "figure.titlesize": 10,
+    "figure.titlesize": 9,
     "figure.labelsize": 8,
     "legend.frameon": False,
     "legend.fontsize": 8,

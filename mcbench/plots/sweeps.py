@@ -72,7 +72,7 @@ def _curves(grid: Grid) -> Figure:
             curve(panel, grid.scales[0], values, errors, **method_style(method, grid.scales[0].name))
         panel.set_title(caption, wrap=True)
     _value_axis(row[0], grid.metric, np.stack([grid.values[index] for index, _ in slices]))
-    row[0].legend()
+    row[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
     figure.supxlabel(BANDS)
     return figure
 

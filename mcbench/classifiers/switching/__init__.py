@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from mcbench.classifiers.switching.family import MOST_RATE, expected_occupancy
+from mcbench.classifiers.switching.family import expected_occupancy
 from mcbench.classifiers.switching.programs import Parameters, label, probabilities
 from mcbench.classifiers.switching.search import PILOT_STEPS, Found, Search
 from mcbench.fitting import Data, Fit, Options, Undetermined
@@ -13,6 +13,7 @@ from mcbench.likelihood import newton
 __all__ = ["describe", "evidence", "fit", "label", "probabilities"]
 
 _FEWEST_STEPS = 50
+_BRIEF = 0.75  # rate of leaving a state, for each frame
 
 
 def fit(data: Data, states: int, options: Options) -> Fit:
@@ -25,6 +26,8 @@ def fit(data: Data, states: int, options: Options) -> Fit:
         raise Undetermined("The likelihood of switching favours one state.")
     warnings = () if found.maximum.converged else ("The fit of switching did not converge.",)
     model = found.model.fastest_first()
+    if model.mislinks is not None and options.outliers == "auto":
+        warnings += (f"{model.mislinks[0]:.1%} of the spots were taken as mislinked. Compare outliers = no.",)
     return Fit(Parameters.of(model, data, options.history), model, warnings)
 
 
@@ -66,14 +69,21 @@ def describe(data: Data, states: int, options: Options) -> tuple[dict[str, np.nd
             for j in np.flatnonzero(leaving <= 2 * errors[2])
         ]
         warnings += [
-            f"State {j} lasts about a frame or less, as mislinked spots do."
-            for j in np.flatnonzero(leaving > MOST_RATE / 4)
+            f"State {j} lasts about a frame or less, as mislinked spots do." for j in np.flatnonzero(leaving > _BRIEF)
         ]
     return columns, tuple(warnings)
 
 
 def _maximum(data: Data, states: int, options: Options) -> tuple[Search, Found, bool]:
-    """The fit, and whether it is better than one state."""
+    """The fit, and whether it is better than one state. A state as brief as a mislink prompts a fit with outliers."""
+    plain = _climb(data, states, options)
+    rates = plain[1].model.rates
+    if options.outliers != "auto" or rates is None or not plain[2] or -rates.diagonal().min() <= _BRIEF:
+        return plain
+    return max(plain, _climb(data, states, options._replace(outliers="yes")), key=lambda fit: fit[1].score(data))
+
+
+def _climb(data: Data, states: int, options: Options) -> tuple[Search, Found, bool]:
     if data.census.steps < _FEWEST_STEPS:
         raise Undetermined(f"The fit of switching needs {_FEWEST_STEPS} steps.")
     search = Search(data, states, options)

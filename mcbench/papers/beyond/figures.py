@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from mcbench.io.claims import with_error
 from mcbench.io.results import Results
-from mcbench.papers.beyond.runs import ESTIMATORS
+from mcbench.papers.beyond.runs import ESTIMATORS, LABELS
 from mcbench.papers.bosch.figures import draw_curves
 from mcbench.papers.shuang.runs import NANOCARS
 from mcbench.plots.marks import BANDS
@@ -18,8 +18,11 @@ from mcbench.spec import Spec
 
 
 def draw(table: Callable[[str], pd.DataFrame]) -> Iterator[tuple[str, Figure]]:
-    results = Results(table("estimators"), {"spec": Spec.read(ESTIMATORS).to_dict()})
-    yield from ((f"estimators_{name}", figure) for name, figure in draw_sweep(results, ["rmse"], {}))
+    for name, spec, metric in (("estimators", ESTIMATORS, "rmse"), ("labels", LABELS, "correctness")):
+        results = Results(table(name), {"spec": Spec.read(spec).to_dict()})
+        yield from (
+            (f"{name}_{kind}", figure) for kind, figure in draw_sweep(results, [metric], {}) if kind.startswith(metric)
+        )
     yield "classifiers", draw_curves(table("classifiers"), "segment")
     yield "nanocars", _nanocars(table("nanocars"), table("nanocar_scores"))
     yield "wrong_model", _wrong_model(table("wrong_model"))

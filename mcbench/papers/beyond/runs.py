@@ -20,7 +20,12 @@ from mcbench.tracks import Tracks
 ESTIMATORS: dict[str, Any] = {
     "methods": ["mle1", "mle2", "pooled", "bound"],
     "experiment": {"frames": 21},
-    "sweep": {"x": [0.01, 0.03, 0.1, 0.3, 1, 3, 10], "blinking": [0, 0.25, 0.5]},
+    "sweep": {"x": [0.01, 0.1, 0.3, 1, 3, 10], "blinking": [0, 0.25, 0.5]},
+}
+LABELS: dict[str, Any] = {
+    "methods": ["gyration", "vbspt", "switching"],
+    "experiment": {"diffusion": [0.06, 0.015], "lifetime": 0.3, "dt": 0.04, "frames": 1000},
+    "sweep": {"x": [0.1, 0.5, 2], "blinking": [0, 0.5]},
 }
 DATA_SETS = 4
 
@@ -32,8 +37,8 @@ _MISTAKES: dict[str, tuple[Experiment, float, dict[str, str]]] = {
     "full-frame exposure, told 0": (replace(_A, exposure=0.04), 0, {}),
     "exposure 0, told full-frame": (_A, 0.04, {}),
     "σ varies by 30% between tracks": (replace(_A, sigma_spread=0.3), 0, {}),
+    "1% mislinks, outliers off": (replace(_A, **_MISLINKS), 0, {"outliers": "no"}),  # type: ignore[arg-type]
     "1% mislinks": (replace(_A, **_MISLINKS), 0, {}),  # type: ignore[arg-type]
-    "1% mislinks, with outliers on": (replace(_A, **_MISLINKS), 0, {"outliers": "yes"}),  # type: ignore[arg-type]
 }
 _MOST_FITS = 200_000
 
@@ -46,6 +51,7 @@ def compute(tracks: int, seed: int, device: str, progress: Progress | None) -> d
     )
     return {
         "estimators": sweep(ESTIMATORS, tracks=tracks, seed=seed, device=device, progress=progress).table,
+        "labels": sweep(LABELS, tracks=long.tracks, seed=seed, device=device, progress=progress).table,
         "classifiers": long.sweep(bosch.CASES, methods, segment=bosch.SEGMENTS),
         **_nanocars(cars, device),
         "wrong_model": pd.DataFrame([{"case": name} | _mistake(long, *case) for name, case in _MISTAKES.items()]),

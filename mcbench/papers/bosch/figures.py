@@ -53,6 +53,7 @@ def draw_curves(table: pd.DataFrame, axis: str, by: str = "case", lines: str = "
             curve(panel, Scale(axis, line[axis], linear=True), *values, **style)
         if rows["ceiling"].notna().all():
             panel.axhline(100 * rows["ceiling"].mean(), color="black", ls="--", lw=1, label="ceiling")
+            panel.set_ylim(top=100 * max(rows["ceiling"].mean(), rows["correctness"].max()) + 1)
         if 100 * rows["baseline"].mean() > panel.get_ylim()[0]:
             panel.axhline(100 * rows["baseline"].mean(), color="0.5", ls=":", lw=1, label="always the commoner state")
         title = f"Case A with a slow D {key:g} times lower" if by == "ratio" else _TITLES.get(key, f"Case A, {key}")
