@@ -62,11 +62,22 @@ def fit(data: Data, states: int) -> CdfFit:
 
 def count_squares(data: Data) -> np.ndarray:
     """A histogram of every squared step over its lag."""
-    return data.total(_squares)
+    return data.shared(_count_shapes)[0]
 
 
-def _squares(block: Block) -> Int[Array, " bin"]:
-    return histogram.count(sum_axes(block.steps**2) / jnp.maximum(block.lags, 1), block.lags > 0)
+def count_turns(data: Data) -> np.ndarray:
+    """A histogram of the squared differences of neighbouring one-frame steps, which a mislinked spot makes large."""
+    return data.shared(_count_shapes)[1]
+
+
+def _count_shapes(data: Data) -> tuple[np.ndarray, np.ndarray]:
+    return data.total(_shapes)
+
+
+def _shapes(block: Block) -> tuple[Int[Array, " bin"], Int[Array, " bin"]]:
+    squares, single = sum_axes(block.steps**2) / jnp.maximum(block.lags, 1), block.lags == 1
+    turns = sum_axes(jnp.diff(block.steps, axis=0) ** 2)
+    return histogram.count(squares, block.lags > 0), histogram.count(turns, single[1:] & single[:-1])
 
 
 def _displacements(block: Block) -> tuple[Int[Array, " bin"], Int[Array, " bin"]]:

@@ -3,16 +3,19 @@
 import itertools
 
 import numpy as np
+from scipy import special
 
+from mcbench.classifiers import cdf
 from mcbench.classifiers.switching.family import expected_occupancy
 from mcbench.classifiers.switching.programs import Parameters, label, probabilities
 from mcbench.classifiers.switching.search import PILOT_STEPS, Found, Search
-from mcbench.fitting import Data, Fit, Options, Undetermined
-from mcbench.likelihood import newton
+from mcbench.fitting import Data, Fit, Model, Options, Undetermined
+from mcbench.likelihood import histogram, newton
 
 __all__ = ["describe", "evidence", "fit", "label", "probabilities"]
 
 _FEWEST_STEPS = 50
+_RARE = 1e-4  # chance of a reversal that counts as sharp
 _BRIEF = 0.75  # rate of leaving a state, for each frame
 
 
@@ -24,7 +27,7 @@ def fit(data: Data, states: int, options: Options) -> Fit:
     _, found, distinct = data.shared(_maximum, states, options)
     if not distinct:
         raise Undetermined("The likelihood of switching favours one state.")
-    warnings = () if found.maximum.converged else ("The fit of switching did not converge.",)
+    warnings: tuple[str, ...] = () if found.maximum.converged else ("The fit of switching did not converge.",)
     model = found.model.fastest_first()
     if model.mislinks is not None and options.outliers == "auto":
         warnings += (f"{model.mislinks[0]:.1%} of the spots were taken as mislinked. Compare outliers = no.",)
@@ -75,12 +78,21 @@ def describe(data: Data, states: int, options: Options) -> tuple[dict[str, np.nd
 
 
 def _maximum(data: Data, states: int, options: Options) -> tuple[Search, Found, bool]:
-    """The fit, and whether it is better than one state. A state as brief as a mislink prompts a fit with outliers."""
+    """The fit, and whether it is better than one state. Any sign of mislinks prompts a fit with outliers."""
     plain = _climb(data, states, options)
-    rates = plain[1].model.rates
-    if options.outliers != "auto" or rates is None or not plain[2] or -rates.diagonal().min() <= _BRIEF:
+    if options.outliers != "auto" or not _suggests_mislinks(plain[1].model, data):
         return plain
     return max(plain, _climb(data, states, options._replace(outliers="yes")), key=lambda fit: fit[1].score(data))
+
+
+def _suggests_mislinks(model: Model, data: Data) -> bool:
+    """A state as brief as one spot, or more sharp reversals than the widest state could make."""
+    assert model.rates is not None
+    counts = cdf.count_turns(data)
+    widest = np.max(4 * model.diffusion + 6 * (model.variance - 2 * data.blur * model.diffusion))
+    sharp = counts[histogram.EDGES[:-1] > widest * special.chdtri(data.dims, _RARE)].sum()
+    too_many = not data.has_variances and sharp > 3 + 3 * _RARE * counts.sum()
+    return too_many or -model.rates.diagonal().min() > _BRIEF
 
 
 def _climb(data: Data, states: int, options: Options) -> tuple[Search, Found, bool]:
