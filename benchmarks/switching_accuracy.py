@@ -41,7 +41,7 @@ def sampler():
     for name, case in cases.items():
         tracks = mcbench.simulate(case, 150)
         truth = tracks.truth["true_state"].reshape(150, -1)[:, :-1]
-        exact = np.mean((slow_chances(case, tracks.positions.reshape(150, -1, 2), 2000) > 0.5) == truth)
+        exact = np.mean((slow_chances(case, tracks.positions.reshape(150, -1, 2), 8000) > 0.5) == truth)
         table = mcbench.sweep({"methods": "switching", "experiment": case, "tracks": 150, "known": True}).table
         rows.append((name, *(f"{100 * value:.2f}" for value in (exact, table["ceiling"][0], table["correctness"][0]))))
     print_table(

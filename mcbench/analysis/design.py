@@ -18,6 +18,7 @@ from mcbench.estimators.common import fit_common
 from mcbench.experiment import Experiment
 from mcbench.fitting import Undetermined
 from mcbench.io import folder
+from mcbench.io.claims import with_error
 from mcbench.parameters import SEED, TRACKS, Parameter
 from mcbench.spec import Spec
 
@@ -185,8 +186,8 @@ def _smallest(
         low, high = (low, middle) if trials.reaches(rows[middle], target) else (middle, high)
     table = pd.DataFrame([{find: value} | rows[value] for value in sorted(rows)])
     last = rows[high or low]
-    result = f"{last['method']} has {trials.metric} {last[trials.metric]:.3f} ± {last[trials.metric + '_mcse']:.3f}"
-    result = result if last[trials.metric] == last[trials.metric] else f"{last['method']} often has no answer"
+    result = f"{last['method']} has {trials.metric} {with_error(last[trials.metric], last[trials.metric + '_mcse'])}"
+    result = f"{last['method']} often has no answer" if math.isnan(last[trials.metric]) else result
     result += f", and no method can pass {last['ceiling']:.3f}" if last.get("ceiling", math.nan) > 0 else ""
     lead = f"With {high:,} {find}" if high else f"The target was not reached. With {low:,} {find}"
     short = (
@@ -219,7 +220,7 @@ def _best_interval(experiment: Experiment, tracks: int, trials: _Trials) -> Desi
     chosen = close.iloc[-1]
     reason = (
         f"At dt = {chosen['dt']:.3g} s, with σ = {1000 * chosen['sigma']:.3g} nm, {tracks:,} molecules give {metric} "
-        f"{chosen[metric]:.4f} ± {chosen[metric + '_mcse']:.4f}."
+        f"{with_error(chosen[metric], chosen[metric + '_mcse'])}."
     )
     if len(close) > 1:
         reason += f" Shorter intervals, down to {close['dt'].min():.3g} s, are as good."
