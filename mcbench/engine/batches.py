@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from mcbench.blocks import Block, Truth, padded_length
+from mcbench.blocks import Block, padded_length
 from mcbench.engine import programs
 from mcbench.engine.devices import Program
 from mcbench.engine.layout import Layout
@@ -34,8 +34,8 @@ class Batch(NamedTuple):
     def walk(self, experiment: Experiment) -> Walk:
         return self._draw(programs.walk_program, experiment)
 
-    def data(self, experiment: Experiment, scale: float) -> tuple[Block, jax.Array, Truth]:
-        """The blocks where √(D·dt) of the fastest state is `scale`, each step's true state, and each track's truth."""
+    def data(self, experiment: Experiment, scale: float) -> tuple[Block, jax.Array]:
+        """The blocks where √(D·dt) of the fastest state is `scale`, and each step's true state."""
         sizes = np.array([scale, scale * math.sqrt(experiment.reduced_error)], self.layout.dtype)
         return self._draw(programs.data_program, experiment, sizes, np.uint32(self.first + self.size))
 

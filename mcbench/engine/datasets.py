@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from mcbench.blocks import Block, Truth, padded_length
+from mcbench.blocks import Block, padded_length
 from mcbench.engine import programs
 from mcbench.engine.batches import Batch, by_track
 from mcbench.engine.devices import map_in_order, thread_count
@@ -38,7 +38,6 @@ class Part:
     size: int  # tracks
     block: Block
     states: Array | None = None  # the true state of each step
-    truth: Truth | None = None
 
     @cached_property
     def counts(self) -> np.ndarray:

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Int
 
-from mcbench.blocks import Block, Estimate, Status, Truth
+from mcbench.blocks import Block, Estimate, Status
 from mcbench.engine.devices import Program, compile_for, once
 from mcbench.engine.layout import EXACT, Layout
 from mcbench.engine.scores import Outcome
@@ -104,12 +104,12 @@ def estimate_program(layout: Layout, method: Method, intervals: bool = False) ->
 def data_program(layout: Layout, span: int) -> Program:
     """Draw and observe part of a data set. Tracks numbered `end` or more are left empty."""
 
-    def stage(tracks: Array, keys: Array, setting: Setting, sizes: Array, end: Array) -> tuple[Block, Array, Truth]:
+    def stage(tracks: Array, keys: Array, setting: Setting, sizes: Array, end: Array) -> tuple[Block, Array]:
         drawn = walk(Noise(keys, tracks), setting, layout.rows, span, layout.dtype)
-        block, truth = observe(drawn, *sizes)
+        block, _ = observe(drawn, *sizes)
         kept = (tracks < end)[None]
         emptied = Block(jnp.where(kept[None], block.steps, 0), jnp.where(kept, block.lags, 0), block.blur)
-        return emptied, jnp.broadcast_to(drawn.states[: layout.rows], block.lags.shape), truth
+        return emptied, jnp.broadcast_to(drawn.states[: layout.rows], block.lags.shape)
 
     return _over_blocks(layout, stage)
 

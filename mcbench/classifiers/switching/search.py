@@ -38,7 +38,7 @@ class Search:
         self.data, self.states, self.options = data, states, options
         # The likelihood comes from one filter alone, so it needs a longer history than the labels do.
         self.history = 2 if states * (1 + (options.outliers == "yes")) <= 6 else 1
-        self._squares = histogram.quantiles(data.shared(cdf.count_squares), (np.arange(400) + 0.5) / 400) / data.dims
+        self._squares = histogram.quantiles(cdf.count_squares(data), (np.arange(400) + 0.5) / 400) / data.dims
 
     def best(self, sample: Data, states: int) -> Found:
         """The best of the starts, taken to convergence."""
@@ -105,7 +105,7 @@ class Search:
         even = np.full(states, 1 / states)
         mixtures = [(np.sqrt(parts * self._squares.mean()), even)]
         if states > 1:
-            curve = cdf.fit_curve(self.data.shared(cdf.count_squares), states, self.data.dims)
+            curve = cdf.fit_curve(cdf.count_squares(self.data), states, self.data.dims)
             mixtures.append((curve.scales / self.data.dims, (curve.shares + 0.02) / (1 + 0.02 * states)))
         return [self._model(*mixture) for mixture in mixtures]
 
