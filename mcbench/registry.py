@@ -86,6 +86,14 @@ def find_methods(names: str | Iterable[str], among: Mapping[str, Method] = METHO
     return tuple(dict.fromkeys(among[require_known(name, among, "method")] for name in names))
 
 
+def find_method(name: Any, among: Mapping[str, Method]) -> Method:
+    """One method that can run on given tracks, which a limit cannot."""
+    found = find_methods(name if isinstance(name, str) else [name], {n: m for n, m in among.items() if not m.is_limit})
+    if len(found) > 1:
+        raise InputError(f"Give one method, not {len(found)}.")
+    return found[0]
+
+
 def load_paper(name: str) -> ModuleType:
     """A module with `TITLE`, `TRACKS`, `compute` and `draw`."""
     return import_module(PAPERS[require_known(name, PAPERS, "paper")])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +11,7 @@ from mcbench.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
-    from jaxtyping import Float, Int
+    from jaxtyping import Bool, Float, Int
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +22,12 @@ class Tracks:
     frame: Int[np.ndarray, " row"]
     positions: Float[np.ndarray, "row dim"]  # µm
     dt: float  # s
-    exposure: float  # s
+    exposure: float | None  # s; None if it is not known
     truth: dict[str, np.ndarray] = field(default_factory=dict)  # `true_…` columns of simulated tracks, a value per row
     errors: Float[np.ndarray, " row"] | None = None  # each position's σ per axis in µm, if it is known
+    ids: np.ndarray | None = None  # each track's number or name in its file; by default 0, 1, 2…
+    name: str = ""  # of the file
+    notes: tuple[str, ...] = ()  # what was left out on reading, and why
 
     def __post_init__(self) -> None:
         rows = int(self.lengths.sum())
@@ -32,7 +35,9 @@ class Tracks:
             raise InputError("positions must have a row for each localisation, and one to three columns.")
         if any(len(column) != rows for column in (self.frame, self.positions, self.errors) if column is not None):
             raise InputError(f"lengths add up to {rows}, so frame, positions and errors must each have as many rows.")
-        if not (0 < self.dt < np.inf and 0 <= self.exposure <= self.dt):
+        if self.ids is not None and len(self.ids) != len(self.lengths):
+            raise InputError("ids must have a value for each track.")
+        if not (0 < self.dt < np.inf and 0 <= (self.exposure or 0) <= self.dt):
             raise InputError(
                 f"dt must be above 0, and exposure from 0 to dt, in seconds: not {self.dt} and {self.exposure}."
             )
@@ -61,22 +66,40 @@ class Tracks:
         """Each track's first row."""
         return np.cumsum(self.lengths) - self.lengths
 
+    @property
+    def labels(self) -> np.ndarray:
+        """What each track is called in tables."""
+        return np.arange(len(self)) if self.ids is None else self.ids
+
+    @property
+    def owners(self) -> Int[np.ndarray, " row"]:
+        """The index of each row's track."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def keep(self, rows: Bool[np.ndarray, " row"]) -> Tracks:
+        """The same tracks with only some of their rows."""
+        return self._taken(rows, np.bincount(self.owners[rows], minlength=len(self)), self.ids)
+
     def select(self, indices: Int[np.ndarray, " chosen"]) -> Tracks:
         """Some of the tracks."""
         lengths = self.lengths[indices]
         rows = np.arange(lengths.sum()) + np.repeat(self.starts[indices] - (np.cumsum(lengths) - lengths), lengths)
-        truth, errors = {name: values[rows] for name, values in self.truth.items()}, self.errors
-        errors = None if errors is None else errors[rows]
-        return Tracks(lengths, self.frame[rows], self.positions[rows], self.dt, self.exposure, truth, errors)
+        return self._taken(rows, lengths, self.labels[indices])
+
+    def _taken(self, rows: np.ndarray, lengths: np.ndarray, ids: np.ndarray | None) -> Tracks:
+        truth = {name: values[rows] for name, values in self.truth.items()}
+        errors = None if self.errors is None else self.errors[rows]
+        frame, positions = self.frame[rows], self.positions[rows]
+        return replace(self, lengths=lengths, frame=frame, positions=positions, truth=truth, errors=errors, ids=ids)
 
     def columns(self) -> dict[str, np.ndarray]:
         """The columns of a track file."""
         return {
-            "track": np.repeat(np.arange(len(self)), self.lengths),
+            "track": np.repeat(self.labels, self.lengths),
             "frame": self.frame,
             "t_s": np.round(self.frame * self.dt, 12),
             **{f"{axis}_um": values for axis, values in zip("xyz", self.positions.T, strict=False)},
-            "exposure_s": np.full(len(self.frame), self.exposure),
+            "exposure_s": np.full(len(self.frame), np.nan if self.exposure is None else self.exposure),
             **self.truth,
         }
 

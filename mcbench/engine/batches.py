@@ -9,7 +9,7 @@ import numpy as np
 
 from mcbench.blocks import Block, padded_length
 from mcbench.engine import programs
-from mcbench.engine.devices import Program
+from mcbench.engine.compiling import Program
 from mcbench.engine.layout import Layout
 from mcbench.experiment import Experiment
 from mcbench.simulation.noise import source_keys

@@ -13,7 +13,7 @@ from jax import lax
 from jaxtyping import Array, Int
 
 from mcbench.blocks import Block, Estimate, Status
-from mcbench.engine.devices import Program, compile_for, once
+from mcbench.engine.compiling import Program, compile_for, once
 from mcbench.engine.layout import EXACT, Layout
 from mcbench.engine.scores import Outcome
 from mcbench.likelihood.fused import count_steps

@@ -87,7 +87,7 @@ class GivenTracks:
             raise Undetermined("No track has a step.")
         steps = np.delete(np.diff(tracks.positions, axis=0, prepend=0), self._starts[tracks.lengths > 0], axis=0)
         self.unit = unit or float(np.sqrt(np.mean(steps**2))) or 1.0
-        count, blur = len(self._batches), tracks.exposure / (6 * tracks.dt)
+        count, blur = len(self._batches), (tracks.exposure or 0) / (6 * tracks.dt)
 
         def thin(share: float) -> DataSet:
             chosen = np.random.default_rng(0).permutation(np.flatnonzero(tracks.lengths > 1))
@@ -142,7 +142,7 @@ def _pack(
         padded[..., : len(starts)] = array
         return np.moveaxis(padded.reshape(*array.shape[:-1], layout.blocks, layout.width), -2, 0)
 
-    blur = np.full(layout.blocks, tracks.exposure / (6 * tracks.dt))
+    blur = np.full(layout.blocks, (tracks.exposure or 0) / (6 * tracks.dt))
     arrays: Any = to_blocks(steps / unit), to_blocks(np.diff(tracks.frame[rows], axis=0)), blur
     if tracks.errors is not None:
         variances = (tracks.errors[rows] / unit) ** 2

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Float64, Int
 
 from mcbench.blocks import Status
-from mcbench.engine.devices import Program, compile_for, once
+from mcbench.engine.compiling import Program, compile_for, once
 from mcbench.likelihood.fused import sum_rows
 
 
