@@ -17,7 +17,7 @@ from mcbench.version import __version__
 FORMAT = 1
 RECORD = "run.json"
 
-_OUTPUT_SUFFIXES = (".csv", ".png", ".pdf", ".md")
+_OUTPUT_SUFFIXES = (".csv", ".png", ".pdf", ".md", ".html", ".json", ".gif")
 
 
 def new_record(spec: dict[str, Any], device: str, inputs: dict[str, str] | None = None) -> dict[str, Any]:
@@ -132,7 +132,7 @@ def _difference(held: dict[str, Any], record: dict[str, Any]) -> str:
     if held["versions"]["mcbench"] != __version__:
         return f"a run of mcbench {held['versions']['mcbench']}"
     changed = [key for key, value in record["spec"].items() if held["spec"].get(key) != value]
-    changed += ["mask contents"] if held.get("inputs") != record["inputs"] else []
+    changed += ["input files"] if held.get("inputs") != record["inputs"] else []
     state = "" if held["files"] else ", which is still running or was killed"
     return f"a different run (other {', '.join(changed)}){state}" if changed else ""
 
