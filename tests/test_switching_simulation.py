@@ -88,7 +88,7 @@ def test_a_mask_beside_its_spec_is_part_of_the_run(tmp_path):
     (tmp_path / "spec.toml").write_text(spec + 'mask = "mask.png"\nmask_pixel = 1')
     Image.fromarray(np.uint8([[0, 9]])).save(tmp_path / "mask.png")
     mcbench.sweep(tmp_path / "spec.toml", tmp_path / "run", figures=False)
-    for pixels, cause in (([[9, 0]], "other mask contents"), ([[0, 5, 9]], "3 grey level")):
+    for pixels, cause in (([[9, 0]], "other input files"), ([[0, 5, 9]], "3 grey level")):
         Image.fromarray(np.uint8(pixels)).save(tmp_path / "mask.png")
         with pytest.raises(InputError, match=cause):
             mcbench.sweep(tmp_path / "spec.toml", tmp_path / "run")
