@@ -1,0 +1,106 @@
+"""Delimited text. The head gives the separator and the layout; Arrow then reads only the columns that are needed."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from mcbench.errors import InputError
+from mcbench.io.readers.header import HEAD_ROWS, MISSING, NUMBER, Layout, Rows, cell, count_numbers, find_layout
+from mcbench.io.readers.spots import Columns, Spots
+from mcbench.io.readers.table import table_spots
+from mcbench.io.readers.text import Text
+
+_SEPARATORS = "\t;,| "
+_NULLS = sorted({"NaN", *(form(word) for word in MISSING for form in (str.lower, str.upper, str.title))})
+
+
+def read_delimited(text: Text, columns: Columns) -> Spots:
+    lines = list(islice(io.StringIO(text.head, newline=None), HEAD_ROWS))
+    separator = max(_SEPARATORS, key=lambda mark: sum(map(count_numbers, _split(lines[-30:], mark))))
+    rows = _split(lines, separator)
+    layout = find_layout(rows, columns)
+    data = rows[layout.start :]
+    if max(layout.indices.values()) >= len(data[0]):
+        raise InputError(f"Line {layout.start + 1} has fewer cells than the header. The file may be cut short.")
+    body = _Body(text, separator, len(data[0]), layout)
+    try:
+        table = body.read({role: _type(role, data, index) for role, index in layout.indices.items()})
+    except (pa.ArrowInvalid, UnicodeError):
+        table = body.read_as_text()
+    return table_spots(layout, table)
+
+
+def _split(lines: list[str], separator: str) -> Rows:
+    """A row for each line. A header may be written as a comment."""
+    lines = [line[:100_000].rstrip("\n").removeprefix("#") for line in lines]
+    if separator == " ":
+        lines = [" ".join(line.split()) for line in lines]
+    return [next(csv.reader([line], delimiter=separator, skipinitialspace=separator != " "), []) for line in lines]
+
+
+def _type(role: str, data: Rows, index: int) -> pa.DataType:
+    filled = [text for row in data if (text := cell(row, index).strip()).lower() not in MISSING]
+    if role in ("track", "frame", "true_state") and all(re.fullmatch(r"-?\d+", text) for text in filled):
+        return pa.int64()
+    return pa.string() if role == "track" and not all(map(NUMBER.fullmatch, filled)) else pa.float64()
+
+
+@dataclass(frozen=True)
+class _Body:
+    text: Text
+    separator: str
+    width: int
+    layout: Layout
+
+    def read(self, types: dict[str, pa.DataType], on_odd_row: Any = None) -> dict[str, pa.ChunkedArray]:
+        roles = {index: role for role, index in self.layout.indices.items()}
+        aligned = self.separator == " "
+        reading = pyarrow.csv.ReadOptions(
+            skip_rows=self.layout.start,
+            column_names=[roles.get(index, str(index)) for index in range(self.width)],
+            encoding="utf8" if aligned or self.text.encoding == "utf_8" else self.text.encoding,
+            use_threads=on_odd_row is None,  # Arrow numbers rows only on one thread
+        )
+        parsing = pyarrow.csv.ParseOptions(delimiter=self.separator, invalid_row_handler=on_odd_row)
+        mark = "," if self.layout.comma else "."
+        converting = pyarrow.csv.ConvertOptions(
+            column_types=types, include_columns=list(types), null_values=_NULLS, decimal_point=mark
+        )
+        with self._single_spaced() if aligned else self.text.bytes() as stream:
+            table = pyarrow.csv.read_csv(stream, reading, parsing, converting)
+        return {role: table[role] for role in types}
+
+    def read_as_text(self) -> dict[str, pa.ChunkedArray]:
+        """The slow way, for untidy files: it passes over blank rows and comments, and finds the row that is wrong."""
+        odd = []
+
+        def on_odd_row(row: Any) -> str:
+            if not row.text.strip(self.separator + ' \t"\x1a') or row.text.lstrip().startswith("#"):
+                return "skip"
+            odd.append(row)
+            return "error"
+
+        try:
+            return self.read(dict.fromkeys(self.layout.indices, pa.string()), on_odd_row)
+        except (pa.ArrowInvalid, UnicodeError) as error:
+            if not odd:
+                raise InputError(f"Cannot read the table ({str(error)[:200]}). Save it again as UTF-8 CSV.") from None
+        row = odd[0]
+        cause = "The file may be cut short: export it again" if row.actual_columns < self.width else "Correct it"
+        raise InputError(
+            f"Row {row.number:,} ({row.text[:40]!r}) has {row.actual_columns} cells where the others have "
+            f"{self.width}. {cause}, or delete that row."
+        )
+
+    def _single_spaced(self) -> pa.NativeFile:
+        with self.text.characters() as file:
+            content = file.read().replace("\t", " ")
+        while "  " in content:
+            content = content.replace("  ", " ")
+        return pa.BufferReader(content.replace(" \n", "\n").replace("\n ", "\n").strip(" ").encode())

@@ -1,0 +1,183 @@
+"""From a table's first rows: its header, its format, which column is which, and their units."""
+
+import re
+from dataclasses import dataclass
+
+from mcbench.errors import InputError
+from mcbench.io.readers.formats import NOT_SPOTS, OTHER, USUAL_NAMES, Format, recognise
+from mcbench.io.readers.spots import Columns, Stated, listed
+from mcbench.io.readers.units import LENGTHS, TIMES, length_unit, split_name, time_unit, unit_of
+
+Rows = list[list[str]]
+HEAD_ROWS = 300
+MISSING = ("", "nan", "-nan", "none", "null", "na", "n/a", "#n/a", "<na>", "-")
+NUMBER = re.compile(r"[-+]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][-+]?\d+)?")
+_USUAL = {name: role for role, names in USUAL_NAMES.items() for name in names.split()}
+_SPOT_ON = (
+    "Read as a Spot-On table, in µm and seconds, which the file does not state. quot and saSPT use the same column "
+    "names for pixels: for those, give --unit px with --pixel-size."
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    stated: Stated
+    start: int  # the first row of data
+    indices: dict[str, int]  # the column of each role, from 0
+    units: dict[str, str]  # as written for each role; empty if there is none
+    comma: bool  # the decimal mark
+    notes: tuple[str, ...]
+
+
+def cell(row: list[str], index: int) -> str:
+    return row[index] if index < len(row) else ""
+
+
+def count_numbers(row: list[str]) -> int:
+    return sum(NUMBER.fullmatch(text.strip()) is not None for text in row)
+
+
+def find_layout(rows: Rows, columns: Columns) -> Layout:
+    rows = [[text.strip() for text in row] for row in rows]
+    top = _header_row(rows, columns)
+    header = rows[top] if top >= 0 else []
+    start = next((at for at in range(top + 1, len(rows)) if count_numbers(rows[at]) >= 2), len(rows))
+    data = rows[start:]
+    format = recognise({split_name(name)[0] for name in header})
+    indices = _choose(header, data, format, columns)
+    _require_roles(header, indices, format, columns)
+    _require_data(header, data, indices, columns)
+    units = {role: _unit(cell(header, index), rows[top + 1 : start], index) for role, index in indices.items()}
+    stated = _stated(rows[: max(top, 0)], header, data, format, indices, units)
+    marks = [cell(row, indices[role]) for role in "xyzt" if role in indices for row in data]
+    comma = sum("," in text for text in marks) > sum("." in text for text in marks)
+    notes = (_SPOT_ON,) if stated.by_convention and stated.unit == "um" else ()
+    return Layout(stated, start, indices, units, comma, notes)
+
+
+def _header_row(rows: Rows, columns: Columns) -> int:
+    """The first row that names most columns; failing that, the words above the numbers; -1 if there are none."""
+    known = {*_USUAL, *NOT_SPOTS, *(split_name(name)[0] for name in columns.values() if not name.isdecimal())}
+    words = [at for at, row in enumerate(rows) if 2 * count_numbers(row) < sum(map(bool, row)) and len(row) > 1]
+    for at in words:
+        if len(known.intersection(split_name(name)[0] for name in rows[at])) >= 3:
+            return at
+    first = next((at for at, row in enumerate(rows) if count_numbers(row) >= 2), len(rows))
+    above = [at for at in words if at < first and sum(map(bool, rows[at])) >= 3]
+    return max(above, key=lambda at: sum(map(bool, rows[at])), default=-1)
+
+
+def _choose(header: list[str], data: Rows, format: Format, columns: Columns) -> dict[str, int]:
+    width = max(map(len, [header, *data]))
+    indices = {role: _locate(header, width, role, name) for role, name in columns.items()}
+    if len(set(indices.values())) < len(indices):
+        raise InputError("--columns gives one column two roles. Choose a different column for each.")
+    names = [split_name(name)[0] for name in header]
+    for role, usual in USUAL_NAMES.items():
+        if role in columns or (role == "z" and "x" in columns):
+            continue
+        wanted = [format.roles[role]] if role in format.roles and format is not OTHER else usual.split()
+        found = [at for at, name in enumerate(names) if name and name in wanted and at not in indices.values()]
+        if found and (only := _only(header, data, role, found)) is not None:
+            indices[role] = only
+    if "frame" in indices and "t" in indices and "t" not in columns and not _numeric(data, indices["t"]):
+        del indices["t"]
+    truth = {name.lower(): at for at, name in enumerate(header) if name.lower().startswith("true_")}
+    return indices | {name: at for name, at in truth.items() if at not in indices.values() and _numeric(data, at)}
+
+
+def _numeric(data: Rows, index: int) -> bool:
+    return any(NUMBER.fullmatch(cell(row, index)) for row in data)
+
+
+def _locate(header: list[str], width: int, role: str, name: str) -> int:
+    if name.isdecimal() and len(name) < 10:
+        if not 1 <= int(name) <= width:
+            raise InputError(f"--columns has {role}={name}, but positions run from 1 to {width} in this table.")
+        return int(name) - 1
+    for form in (str, split_name, lambda text: split_name(text)[0]):
+        if found := [at for at, text in enumerate(header) if text and form(text) == form(name)]:
+            return found[0]
+    raise InputError(f"There is no column {name!r} ({_found(header)}). Correct {role}= in --columns.")
+
+
+def _only(header: list[str], data: Rows, role: str, found: list[int]) -> int | None:
+    """Of several columns that could have a role: those with a physical unit, which must then agree."""
+    found = [at for at in found if unit_of(split_name(header[at])[1]) in LENGTHS | TIMES] or found
+    if len({tuple(cell(row, at).removesuffix(".0") for row in data) for at in found}) == 1:
+        return found[0]
+    if role == "t":
+        return None
+    choices = " or ".join(f"{role}={at + 1} ({header[at]})" for at in found[:5])
+    raise InputError(f"Several columns could be {role}, and they differ. Choose with --columns {choices}.")
+
+
+def _found(header: list[str]) -> str:
+    return f"found: {listed(filter(None, header), 20)}" if header else "the table has no header"
+
+
+def _require_roles(header: list[str], indices: dict[str, int], format: Format, columns: Columns) -> None:
+    optional = {"frame": "t" in indices, "y": "x" in columns or format.name == "mcbench"}
+    missing = [role for role in ("track", "frame", "x", "y") if role not in indices and not optional.get(role)]
+    if not missing:
+        return
+    if kinds := [NOT_SPOTS[key] for name in header if (key := split_name(name)[0]) in NOT_SPOTS]:
+        raise InputError(f"This is {kinds[0]}, which has no row for each spot. Export the spots table instead.")
+    flag = "--columns " + ",".join(f"{role}=…" for role in missing)
+    if missing == ["track"] and header:
+        raise InputError(
+            f"No column names each spot's track ({_found(header)}). If these are unlinked localisations, link them "
+            f"with a tracker first. Otherwise name the column with {flag}."
+        )
+    raise InputError(
+        f"Cannot tell which column is {listed(missing)} ({_found(header)}). Give {flag}, by name or position from 1."
+    )
+
+
+def _require_data(header: list[str], data: Rows, indices: dict[str, int], columns: Columns) -> None:
+    if not data:
+        raise InputError("The table has a header but no rows of numbers. Export it again, with its tracks.")
+    by_name = not all(columns.get(role, "").isdecimal() for role in indices)
+    if by_name and any(data[0][len(header) :]):
+        raise InputError(
+            f"The header has {len(header)} cells, but the first row has {len(data[0])}. If commas are both separator "
+            "and decimal mark, export it with another separator. Otherwise give --columns by position from 1."
+        )
+
+
+def _unit(name: str, below: Rows, index: int) -> str:
+    """The unit in a column's name, or in a row of units under the header."""
+    cells = [cell(row, index) for row in below]
+    return split_name(name)[1] or next((text for text in cells if text[:1] in ("(", "[") or unit_of(text)), "")
+
+
+def _stated(
+    above: Rows, header: list[str], data: Rows, format: Format, indices: dict[str, int], units: dict[str, str]
+) -> Stated:
+    names = [split_name(name) for name in header]
+    # Columns that hold one value throughout, and PALMTracer's row of settings under a row of their names.
+    settings = [(name, next(filter(None, (cell(row, at) for row in data)), "")) for at, name in enumerate(names)]
+    filled = [row for row in above if any(row)]
+    if format.name == "PALMTracer" and len(filled) >= 2:
+        settings += zip(map(split_name, filled[-2]), filled[-1], strict=False)
+    written = units["x"] or dict(settings).get(("unit", ""), "")
+    usual = not written and indices["x"] < len(names) and names[indices["x"]][0] == format.roles.get("x")
+    interval = _setting(settings, "frameduration", TIMES)
+    clock = time_unit(units["t"]) if units.get("t") else format.time_unit
+    return Stated(
+        format.name,
+        unit=format.unit if usual else length_unit(written),
+        by_convention=usual and format.unit is not None,
+        pixel_size=_setting(settings, "pixelsize", LENGTHS) or None,
+        interval=interval or None,
+        time_unit="s" if interval else clock,
+        default_clock=not (interval or ("t" in indices and split_name(cell(header, indices["t"]))[1])),
+        exposure=_setting(settings, "exposure", TIMES),
+    )
+
+
+def _setting(settings: list[tuple[tuple[str, str], str]], wanted: str, scales: dict[str, float]) -> float | None:
+    for (name, unit), text in settings:
+        if name == wanted and (scale := scales.get(unit_of(unit) or "")) and NUMBER.fullmatch(text):
+            return float(text.replace(",", ".")) * scale
+    return None

@@ -1,0 +1,79 @@
+"""The one table reader: Arrow columns, from any container, become spots."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from mcbench.errors import InputError
+from mcbench.io.readers.header import Layout
+from mcbench.io.readers.spots import Spots
+from mcbench.io.readers.units import LENGTHS, length_unit
+
+_NUMPY = {pa.int64(): np.int64, pa.float64(): np.float64}
+
+
+def table_spots(layout: Layout, columns: dict[str, pa.ChunkedArray]) -> Spots:
+    """Empties `columns` as it goes, so that a large table is never held twice."""
+    track, names = _track_ids(columns.pop("track"))
+    values = {role: _numbers(columns.pop(role), role, layout.comma) for role in list(columns)}
+    for role in ("y", "z", "error"):
+        if role in values and (scale := _scale(layout, role, values[role])) != 1:
+            values[role] = values[role] * scale
+    return Spots(layout.stated, track, values, names, layout.notes)
+
+
+def _scale(layout: Layout, role: str, values: np.ndarray) -> float:
+    """The factor that brings a column to the unit of x."""
+    unit, wanted = length_unit(layout.units[role]), layout.stated.unit
+    if unit in (None, wanted) or not np.nan_to_num(values).any():
+        return 1
+    sizes = LENGTHS | ({"px": layout.stated.pixel_size} if layout.stated.pixel_size else {})
+    if unit not in sizes or wanted not in sizes:
+        raise InputError(
+            f"{role} is in {unit}, but x is in {wanted or 'no stated unit'}. Choose columns of one unit with "
+            "--columns x=…,y=…."
+        )
+    return sizes[unit] / sizes[wanted]
+
+
+def _numbers(column: pa.ChunkedArray, role: str, comma: bool) -> np.ndarray:
+    if column.type not in _NUMPY:
+        from mcbench.io.readers.cells import parse_numbers
+
+        column = parse_numbers(column, role, comma)
+    whole = column.type == pa.int64() and not column.null_count and role not in ("x", "y", "z", "error")
+    return _to_numpy(column, np.int64, 0) if whole else _to_numpy(column, np.float64, np.nan)
+
+
+def _track_ids(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray | None]:
+    if column.type == pa.int64():
+        return _to_numpy(column, np.int64, -1), None
+    if column.type == pa.float64():
+        ids = _to_numpy(column, np.float64, -1)
+        ids[np.isnan(ids)] = -1
+        if ((ids == np.rint(ids)) & (np.abs(ids) < 2**63)).all():
+            return ids.astype(np.int64), None
+    from mcbench.io.readers.cells import parse_ids
+
+    codes, names = parse_ids(column)
+    return _to_numpy(codes, np.int64, -1), names
+
+
+def _to_numpy(column: pa.ChunkedArray, dtype: type, empty: float) -> np.ndarray:
+    # Arrow's own to_numpy imports pandas, which takes longer than reading most files.
+    out: np.ndarray = np.empty(len(column), dtype)
+    for part, chunk in _parts(out, column):
+        valid, data = chunk.buffers()
+        rows = slice(chunk.offset, chunk.offset + len(chunk))
+        part[:] = np.frombuffer(data, _NUMPY[column.type], rows.stop)[rows]
+        if chunk.null_count:
+            part[np.unpackbits(np.frombuffer(valid, np.uint8), bitorder="little")[rows] == 0] = empty
+    return out
+
+
+def _parts(out: np.ndarray, column: pa.ChunkedArray) -> Iterator[tuple[np.ndarray, pa.Array]]:
+    start = 0
+    for chunk in filter(len, column.chunks):
+        yield out[start : start + len(chunk)], chunk
+        start += len(chunk)

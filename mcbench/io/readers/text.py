@@ -1,0 +1,52 @@
+"""A text file, of which only the head has been read."""
+
+from __future__ import annotations
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from mcbench.errors import InputError
+
+HEAD_BYTES = 2**18
+
+
+@dataclass(frozen=True)
+class Text:
+    path: Path
+    compression: str | None
+    encoding: str
+    head: str
+
+    @classmethod
+    def peek(cls, path: Path, gzipped: bool) -> Text:
+        compression = "gzip" if gzipped else None
+        with pa.input_stream(path, compression) as stream:
+            head = stream.read(HEAD_BYTES)
+        if len(head) == HEAD_BYTES and (end := max(head.rfind(b"\n"), head.rfind(b"\r"))) > 0:
+            head = head[: end + end % 2]  # whole lines, and whole characters in UTF-16 too
+        encoding = "utf_8" if head.isascii() and b"\0" not in head else _encoding(head)
+        text = head.decode(encoding).removeprefix("\ufeff")
+        if not text.strip():
+            raise InputError("The file is empty. Export it again.")
+        return cls(path, compression, encoding, text)
+
+    def bytes(self) -> pa.NativeFile:
+        return pa.input_stream(self.path, self.compression)
+
+    def characters(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(self.bytes(), "utf_8_sig" if self.encoding == "utf_8" else self.encoding, "replace")
+
+
+def _encoding(head: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    encodings = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+    match = from_bytes(head, cp_isolation=encodings, threshold=1, preemptive_behaviour=False).best()
+    if match is None or "\0" in str(match):
+        raise InputError(
+            "This is not a text table, XML, Parquet, an Excel workbook or a MATLAB file. Export the tracks as CSV."
+        )
+    return match.encoding

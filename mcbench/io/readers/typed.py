@@ -1,0 +1,107 @@
+"""Tables whose cells have types: DataFrames, Parquet files and workbooks."""
+
+from __future__ import annotations
+
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from mcbench.errors import InputError
+from mcbench.io.readers.header import HEAD_ROWS, Layout, find_layout
+from mcbench.io.readers.spots import Columns, Spots, listed
+from mcbench.io.readers.table import table_spots
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_WORKBOOK_BYTES = 2 * 10**9  # unpacked
+MAX_PARQUET_ROWS = 500_000_000
+
+
+def read_data_frame(table: pd.DataFrame, columns: Columns) -> Spots:
+    series = [table.iloc[:, index] for index in range(table.shape[1])]
+    levels = [level for level, name in enumerate(table.index.names) if name is not None and name not in table.columns]
+    series += [table.index.get_level_values(level).to_series() for level in levels]
+    layout = _layout([values.name for values in series], [values.iloc[:HEAD_ROWS] for values in series], columns)
+    return table_spots(layout, {role: _from_pandas(series[index]) for role, index in layout.indices.items()})
+
+
+def _from_pandas(values: pd.Series) -> pa.ChunkedArray:
+    try:
+        return pa.table({"values": pa.array(values, from_pandas=True)})["values"]
+    except (pa.ArrowException, OverflowError, TypeError):
+        return _as_text(values)
+
+
+def _as_text(values: Any) -> pa.ChunkedArray:
+    return pa.chunked_array([list(map(str, values))], pa.string())
+
+
+def _layout(names: list[Any], heads: list[Any], columns: Columns) -> Layout:
+    rows = [list(map(str, row)) for row in zip(*heads, strict=True)]
+    numbered = not any(isinstance(name, str) for name in names)
+    return find_layout(rows if numbered else [list(map(str, names)), *rows], columns)
+
+
+def read_parquet(path: Path, columns: Columns) -> Spots:
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            if file.metadata.num_rows > MAX_PARQUET_ROWS:
+                raise InputError(f"The table is past the limit of {MAX_PARQUET_ROWS:,} rows. Split it by track.")
+            names = file.schema_arrow.names
+            head = next(file.iter_batches(HEAD_ROWS), [])
+            layout = _layout(names, [values.to_pylist() for values in getattr(head, "columns", [])], columns)
+            table = file.read([names[index] for index in layout.indices.values()])
+            chosen = {role: table[table.column_names.index(names[index])] for role, index in layout.indices.items()}
+    except pa.ArrowException as error:
+        raise InputError(f"The Parquet file is cut short or damaged ({error}). Export it again.") from None
+    del table
+    return table_spots(layout, chosen)
+
+
+def read_workbook(path: Path, columns: Columns) -> Spots:
+    """The first sheet that holds spots."""
+    found, refusals = [], []
+    for name, rows in _sheets(path).items():
+        try:
+            found.append((name, rows, find_layout([list(map(str, row)) for row in rows[:HEAD_ROWS]], columns)))
+        except InputError as error:
+            refusals.append((len(rows), f"Sheet {name!r}: {error}"))
+    if not found:
+        raise InputError(max(refusals)[1] if refusals else "The workbook is empty. Export it again.")
+    name, rows, layout = found[0]
+    if others := [other[0] for other in found[1:]]:
+        note = f"Only the sheet {name!r} was read. Save the others with tracks ({listed(others)}) as separate files."
+        layout = replace(layout, notes=(*layout.notes, note))
+    body = rows[layout.start :]
+    cells = {role: (row[index] for row in body) for role, index in layout.indices.items()}
+    mark = "," if layout.comma else "."
+    text = {role: _as_text(_written(value, mark) for value in values) for role, values in cells.items()}
+    return table_spots(layout, text)
+
+
+def _written(value: object, mark: str) -> object:
+    """Numbers take the decimal mark of the cells that are stored as text."""
+    return repr(value).removesuffix(".0").replace(".", mark) if isinstance(value, float) else value
+
+
+def _sheets(path: Path) -> dict[str, list[list[Any]]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
+                    raise InputError(f"The workbook unpacks to over {MAX_WORKBOOK_BYTES // 10**9} GB. Save it as CSV.")
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        return {name: rows for name in book.sheet_names if (rows := book.get_sheet_by_name(name).to_python())}
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"This is an archive, or a workbook that is cut short or locked ({error}). Unpack it, or save it as CSV."
+        ) from None
