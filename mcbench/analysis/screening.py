@@ -43,8 +43,8 @@ def linking_radius(tracks: Tracks) -> float | None:
     count = min(len(squares) // 2, 2000)
     longest = np.sort(np.partition(squares, -count - 1)[-count - 1 :])[::-1]
     gaps = -np.diff(longest) * np.arange(1, count + 1)
-    # Without a cut, each of these ratios is reached by chance less than once in 10,000 data sets.
-    for top, ratio in ((10, 0.2), (25, 0.36), (60, 0.52)):
+    # Without a cut, each of these ratios is reached by chance less than once in 2,000 data sets.
+    for top, ratio in ((10, 0.26), (25, 0.42), (60, 0.58)):
         if 5 * top <= count and gaps[:top].mean() < ratio * gaps[top : 10 * top].mean():
             return float(np.sqrt(longest[0]))
     return None
