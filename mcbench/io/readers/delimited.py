@@ -22,7 +22,7 @@ _NULLS = sorted({"NaN", *(form(word) for word in MISSING for form in (str.lower,
 
 def read_delimited(text: Text, columns: Columns) -> Spots:
     lines = list(islice(io.StringIO(text.head, newline=None), HEAD_ROWS))
-    separator = max(_SEPARATORS, key=lambda mark: sum(map(count_numbers, _split(lines[-30:], mark))))
+    separator = max(_SEPARATORS, key=lambda mark: _fit([line for line in lines if line.strip()][-30:], mark))
     rows = _split(lines, separator)
     layout = find_layout(rows, columns)
     data = rows[layout.start :]
@@ -34,6 +34,11 @@ def read_delimited(text: Text, columns: Columns) -> Spots:
     except (pa.ArrowInvalid, UnicodeError):
         table = body.read_as_text()
     return table_spots(layout, table)
+
+
+def _fit(lines: list[str], separator: str) -> tuple[int, bool]:
+    """The right separator sets most numbers apart."""
+    return sum(map(count_numbers, _split(lines, separator))), any(separator in line for line in lines)
 
 
 def _split(lines: list[str], separator: str) -> Rows:

@@ -81,8 +81,9 @@ def _choose(header: list[str], data: Rows, format: Format, columns: Columns) -> 
         if found and (only := _only(header, data, role, found)) is not None:
             indices[role] = only
     if "frame" in indices and "t" in indices and "t" not in columns and not _numeric(data, indices["t"]):
-        del indices["t"]
-    truth = {name.lower(): at for at, name in enumerate(header) if name.lower().startswith("true_")}
+        del indices["t"]  # empty, or dates and clock times: --dt is then asked for
+    plain = [name.lower().replace(" ", "_") for name in header]
+    truth = {name: at for at, name in enumerate(plain) if name.startswith("true_")}
     return indices | {name: at for name, at in truth.items() if at not in indices.values() and _numeric(data, at)}
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,10 +44,12 @@ class Text:
 def _encoding(head: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    encodings = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
-    match = from_bytes(head, cp_isolation=encodings, threshold=1, preemptive_behaviour=False).best()
-    if match is None or "\0" in str(match):
+    encodings = ["utf_16", "utf_16_le"] if b"\0" in head else ["utf_8", "cp1252"]
+    matches = from_bytes(head, cp_isolation=encodings, threshold=1, preemptive_behaviour=False)
+    # Ranked here, since a table has too few words for the library's ranking by language.
+    fitting = [name for name in encodings if any(name in match.could_be_from_charset for match in matches)]
+    if not fitting or not re.search(r"[\t -~]{7}", head.decode(fitting[0])):
         raise InputError(
             "This is not a text table, XML, Parquet, an Excel workbook or a MATLAB file. Export the tracks as CSV."
         )
-    return match.encoding
+    return fitting[0]

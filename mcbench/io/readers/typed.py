@@ -79,9 +79,8 @@ def read_workbook(path: Path, columns: Columns) -> Spots:
         note = f"Only the sheet {name!r} was read. Save the others with tracks ({listed(others)}) as separate files."
         layout = replace(layout, notes=(*layout.notes, note))
     body = rows[layout.start :]
-    cells = {role: (row[index] for row in body) for role, index in layout.indices.items()}
     mark = "," if layout.comma else "."
-    text = {role: _as_text(_written(value, mark) for value in values) for role, values in cells.items()}
+    text = {role: _as_text([_written(row[index], mark) for row in body]) for role, index in layout.indices.items()}
     return table_spots(layout, text)
 
 
