@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 
 import pytest
 from hypothesis import settings
@@ -12,13 +13,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    """One new cache of compiled programs serves every worker and command of a run."""
+    if "MCBENCH_CACHE" not in os.environ:
+        folder = tempfile.TemporaryDirectory()
+        config.add_cleanup(folder.cleanup)
+        os.environ["MCBENCH_CACHE"] = folder.name
+
+
 @pytest.fixture(scope="session")
-def command(tmp_path_factory):
-    """Run `mcbench` in a new process, with a compilation cache of the tests' own."""
-    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path_factory.mktemp("cache"))}
+def command():
+    """Run `mcbench` in a new process."""
 
     def run(*arguments, cwd=None):
         line = [sys.executable, "-m", "mcbench", *map(str, arguments)]
-        return subprocess.run(line, capture_output=True, encoding="utf-8", env=environment, cwd=cwd)
+        return subprocess.run(line, capture_output=True, encoding="utf-8", cwd=cwd)
 
     return run

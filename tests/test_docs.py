@@ -17,7 +17,6 @@ def test_links_resolve_and_examples_run(page, tmp_path, monkeypatch):
     for target in re.findall(r"\]\(([^)#]+)", text):
         assert (page.parent / target).exists(), target
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("mcbench.cli.app.keep_compiled_programs", lambda: None)
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "toml":
             Path("spec.toml").write_text(code, encoding="utf-8")

@@ -8,7 +8,6 @@ import typer
 
 import mcbench
 from mcbench.cli import output, planning, sweeping
-from mcbench.cli.cache import keep_compiled_programs
 from mcbench.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -36,7 +35,6 @@ def _root(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """A Monte Carlo engine for single-molecule tracking. Values are in µm and seconds."""
-    keep_compiled_programs()
 
 
 for command in (*planning.COMMANDS, *sweeping.COMMANDS):

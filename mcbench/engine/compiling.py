@@ -1,11 +1,13 @@
-"""How programs are compiled."""
+"""How programs are compiled: once for each shape, and once for each machine if they are mcbench's own."""
 
 from collections.abc import Callable
 from functools import cache, wraps
 from threading import Lock
-from typing import Any, NamedTuple, ParamSpec
+from typing import Any, ParamSpec
 
 import jax
+
+from mcbench.engine import kept
 
 Arguments = ParamSpec("Arguments")
 
@@ -18,32 +20,50 @@ _CPU_OPTIONS = {
 }
 
 
-class Program(NamedTuple):
+class Program:
     """A compiled function. Each call sets the precision, since JAX keeps it per thread."""
 
-    compiled: Any
-    wide: bool
+    def __init__(self, compiled: Any, wide: bool) -> None:
+        self.compiled, self.wide = compiled, wide
+        self.name: str | None = None  # the same in every process; without one, nothing is kept on disk
+        self._ready: dict[Any, Any] = {}
+        self._lock = Lock()
 
     def __call__(self, *arguments: Any) -> Any:
         with jax.enable_x64(self.wide):
-            return self.compiled(*arguments)
+            leaves, structure = jax.tree.flatten(arguments)
+            device = jax.config.jax_default_device or jax.devices()[0]  # type: ignore[attr-defined]
+            signature = device, structure, tuple(map(jax.typeof, leaves))
+            if signature not in self._ready:
+                with self._lock:
+                    if signature not in self._ready:
+                        self._ready[signature] = self._prepare(signature, arguments)
+            return self._ready[signature](*arguments)
+
+    def _prepare(self, signature: tuple[Any, ...], arguments: tuple[Any, ...]) -> Any:
+        if self.name is None:
+            return self.compiled
+        return kept.executable(repr((self.name, signature)), signature[0], lambda: self.compiled.lower(*arguments))
 
 
 def once(build: Callable[Arguments, Program]) -> Callable[Arguments, Program]:
-    """Build each program once, even if threads ask for it together; each copy would be compiled."""
-    cached: Any = cache(build)
+    """Build each program once, even if threads ask for it together, and name it after its arguments."""
     lock = Lock()
+
+    @cache
+    def named(*arguments: Any, **options: Any) -> Program:
+        program = build(*arguments, **options)
+        program.name = kept.name_of((build, arguments, tuple(options.items())))
+        return program
 
     @wraps(build)
     def get(*arguments: Arguments.args, **options: Arguments.kwargs) -> Program:
         with lock:
-            return cached(*arguments, **options)
+            return named(*arguments, **options)
 
     return get
 
 
 def compile_for(platform: str, dtype: str, function: Callable[..., Any]) -> Program:
     """`jax.jit` with the platform's options."""
-    compiled = jax.jit(function, compiler_options=_CPU_OPTIONS if platform == "cpu" else None)
-
-    return Program(compiled, dtype == "float64")
+    return Program(jax.jit(function, compiler_options=_CPU_OPTIONS if platform == "cpu" else None), dtype == "float64")
