@@ -27,6 +27,7 @@ class Block(NamedTuple):
     lags: Float[Array, "step track"]  # frames that each step spans; 0 marks padding
     blur: Float[Array, ""]  # R = exposure / (6 dt)
     variances: Float[Array, "step 2 track"] | None = None  # σ² at each step's start and end, if the tracks say
+    lost: Float[Array, "step track"] | None = None  # only where tracks lie end to end: see `likelihood.frames`
 
 
 class Truth(NamedTuple):

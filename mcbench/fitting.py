@@ -61,6 +61,7 @@ class Fit(NamedTuple):
     parameters: Any  # what the method takes beside a block
     model: Model
     warnings: tuple[str, ...] = ()
+    rival: Model | None = None  # the fit that lost, if the data were fitted with and without mislinks
 
 
 class Census(NamedTuple):
@@ -100,6 +101,9 @@ class Data(Protocol):
 
         With `by_frame`, blocks have a row for each frame: see `mcbench.likelihood.frames`.
         """
+
+    def each(self, function: Callable[..., Any], *parameters: Any) -> np.ndarray:
+        """`function(block, *parameters)` as [track, …], for tracks with a step. Its size grows, so use a sample."""
 
     def sample(self, steps: int) -> "Data":
         """Whole tracks with about this many steps, or this very data set if it is not much larger."""

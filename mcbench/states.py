@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -45,9 +46,18 @@ class States(NamedTuple):
 
     def transition(self, seconds: float) -> np.ndarray:
         """Chance to be in each state (column) this long after being in each (row)."""
-        from scipy.linalg import expm
+        return np.eye(len(self.start)) if self.rates is None else np.clip(exponential(self.rates * seconds), 0, 1)
 
-        return np.eye(len(self.start)) if self.rates is None else np.clip(expm(self.rates * seconds), 0, 1)
+
+def exponential(matrix: np.ndarray) -> np.ndarray:
+    """Of a small matrix, by scaling and squaring. SciPy's leaves a BLAS thread spinning on a core after each call."""
+    halvings = max(0, math.frexp(np.abs(matrix).sum(axis=1).max())[1] + 3)
+    scaled, excess = matrix / 2**halvings, np.zeros_like(matrix)
+    for order in range(10, 0, -1):
+        excess = (scaled + scaled @ excess) / order
+    for _ in range(halvings):
+        excess = 2 * excess + excess @ excess
+    return np.eye(len(matrix)) + excess
 
 
 def describe_states(experiment: Experiment) -> States:

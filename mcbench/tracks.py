@@ -114,3 +114,5 @@ class Tracks:
 def require_tracks(tracks: object) -> None:
     if not isinstance(tracks, Tracks):
         raise InputError(f"Expected mcbench.Tracks, not {type(tracks).__name__}.")
+    if not np.isfinite(tracks.positions).all():
+        raise InputError("Some positions are not finite numbers. Leave those rows out.")

@@ -112,7 +112,7 @@ def fit_cdf(tracks: Tracks, states: int = 2, *, device: str = "auto") -> CdfFit:
 def _labels(given: GivenTracks, variant: Variant, fit: Fit) -> tuple[np.ndarray, np.ndarray | None]:
     """Each row's label, and its states' probabilities if the method has them."""
     function = getattr(variant.method.load(), "probabilities", None)
-    chances = function and given.by_row(lambda part: variant.run(part, function, fit), np.nan)
+    chances = function and given.by_row(lambda part: variant.run(part, function, fit), np.nan, variant.method.by_frame)
     if chances is None or variant.options.min_duration > 1:
         return given.by_row(lambda part: variant.label(part, fit), UNLABELLED), chances
     return np.where(np.isnan(chances[:, 0]), UNLABELLED, chances.argmax(axis=1)), chances

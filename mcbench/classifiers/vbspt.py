@@ -126,7 +126,7 @@ def optimise(data: Data, states: int) -> Ascent:
 
 def typical_diffusion(data: Data) -> float:
     """From the geometric mean of the squared steps. Their plain mean would set the prior against slow states."""
-    squares = histogram.quantiles(count_squares(data), (np.arange(200) + 0.5) / 200)
+    squares = histogram.even_quantiles(count_squares(data), 200)
     return float(np.exp(np.log(squares.clip(1e-6 * data.census.mean_square)).mean() - digamma(data.dims / 2))) / 4
 
 

@@ -50,16 +50,17 @@ def once(build: Callable[Arguments, Program]) -> Callable[Arguments, Program]:
     """Build each program once, even if threads ask for it together, and name it after its arguments."""
     lock = Lock()
 
-    @cache
     def named(*arguments: Any, **options: Any) -> Program:
         program = build(*arguments, **options)
         program.name = kept.name_of((build, arguments, tuple(options.items())))
         return program
 
+    cached: Any = cache(named)
+
     @wraps(build)
     def get(*arguments: Arguments.args, **options: Arguments.kwargs) -> Program:
         with lock:
-            return named(*arguments, **options)
+            return cached(*arguments, **options)
 
     return get
 

@@ -48,6 +48,8 @@ class Part:
     @cached_property
     def frames(self) -> Block:
         """The blocks with a row for each frame."""
+        if self.block.lost is not None:
+            return self.block
         steps, spans = self.counts[:, :2].T
         if (steps == spans).all():
             return self.block
@@ -78,6 +80,7 @@ class Source(NamedTuple):
     kept: int  # the first so many stay in memory
     thin: Callable[[float], "DataSet"]  # about this share of the tracks
     experiment: Experiment | None = None
+    lanes: Callable[[], "DataSet"] | None = None  # the same tracks end to end, with a row for each frame
 
 
 class DataSet:
@@ -119,7 +122,15 @@ class DataSet:
         return map_in_order(visit, range(self._source.parts), self.device, min(self.threads, self._source.parts))
 
     def total(self, statistics: Callable[..., Any], *parameters: Any, by_frame: bool = False) -> Any:
-        return self._add(lambda part: part.run(statistics, *parameters, on=part.frames if by_frame else None))
+        data = self._source.lanes() if by_frame and self._source.lanes else self
+        return data._add(lambda part: part.run(statistics, *parameters, on=part.frames if by_frame else None))
+
+    def each(self, function: Callable[..., Any], *parameters: Any) -> np.ndarray:
+        def of_part(part: Part) -> np.ndarray:
+            has_steps = by_track(part.block.lags, part.size)[:, 0] > 0
+            return by_track(part.run(function, *parameters), part.size)[has_steps]
+
+        return np.concatenate(list(self.map(of_part)))
 
     def _add(self, statistics: Callable[[Part], Any]) -> Any:
         def by_block(part: Part) -> Any:

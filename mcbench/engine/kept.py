@@ -21,7 +21,7 @@ import numpy as np
 from jax.experimental import serialize_executable
 
 _PACKAGE = Path(__file__).parent.parent
-_TRACED = ("blocks.py", "fitting.py", "classifiers", "engine", "estimators", "likelihood", "simulation")
+_NEVER_TRACED = {"analysis", "cli", "io", "papers", "plots"}
 
 
 class _Foreign(Exception):
@@ -46,7 +46,8 @@ def executable(name: str, device: Any, lower: Callable[[], Any]) -> Any:
     with suppress(OSError):
         stored = path.read_bytes()
         if stored[:32] == _digest(stored[32:]).encode():
-            return serialize_executable.deserialize_and_load(*pickle.loads(stored[32:]), device.client, [device])
+            code, takes, gives = pickle.loads(stored[32:])
+            return serialize_executable.deserialize_and_load(code, takes, gives, device.client, [device])
     compiled = lower().compile()
     scratch = path.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
     with suppress(OSError, NotImplementedError):
@@ -60,8 +61,8 @@ def executable(name: str, device: Any, lower: Callable[[], Any]) -> Any:
 def _folder(chosen: str | None) -> Path | None:
     if chosen == "off":
         return None
-    paths = sorted(path for name in _TRACED for path in (_PACKAGE / name, *(_PACKAGE / name).rglob("*")))
-    source = b"".join(path.read_bytes() for path in paths if path.suffix == ".py")
+    paths = sorted(path for path in _PACKAGE.rglob("*.py") if path.relative_to(_PACKAGE).parts[0] not in _NEVER_TRACED)
+    source = b"".join(path.read_bytes() for path in paths)
     processor = platform.node(), platform.machine(), np.show_config(mode="dicts").get("SIMD Extensions")
     versions = platform.python_version(), jax.__version__, jaxlib.__version__, os.environ.get("XLA_FLAGS")
     try:

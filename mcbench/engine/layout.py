@@ -31,8 +31,8 @@ class Layout(NamedTuple):
     platform: str
 
     @classmethod
-    def holding(cls, tracks: int, steps: int, dims: int, precision: str, platform: str) -> Self:
-        rows = padded_length(steps)
+    def holding(cls, tracks: int, steps: int, dims: int, precision: str, platform: str, padded: bool = True) -> Self:
+        rows = padded_length(steps) if padded else steps
         # An odd multiple of 16 fills whole vectors and keeps rows apart in the cache.
         width = 16 * (33 if rows <= CHUNK else 7 if rows <= 3_000 else 1)
         blocks = max(1, _BATCH_ELEMENTS[platform] // (max(rows, CHUNK) * width))
@@ -40,6 +40,15 @@ class Layout(NamedTuple):
         while platform != "cpu" and blocks // 8 * width >= tracks:
             blocks //= 8
         return cls(blocks, rows, dims, width, precision, platform)
+
+    @classmethod
+    def of_lanes(cls, total: int, rows: int, dims: int, platform: str) -> Self:
+        """For `total` rows of tracks end to end. A CPU's batches are small, so that a small file fills its cores."""
+        width = 48 if rows <= 2_048 else 16
+        if platform == "cpu":
+            return cls(1, rows, dims, width, EXACT, platform)
+        blocks = min(_BATCH_ELEMENTS[platform] // 8, 2 * total) // (rows * width)
+        return cls(2 ** blocks.bit_length(), rows, dims, width, EXACT, platform)
 
     @classmethod
     def of(cls, experiment: Experiment, tracks: int, precision: str, platform: str) -> Self:

@@ -1,19 +1,20 @@
 """Between ragged `Tracks` on the host and padded batches on the device, in both directions."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import jax
 import numpy as np
 
-from mcbench.blocks import Block, Estimate, Status, padded_length
-from mcbench.engine import programs
+from mcbench.blocks import Estimate, Status
+from mcbench.engine import buckets, programs
 from mcbench.engine.batches import Batch, by_track
 from mcbench.engine.datasets import DataSet, Part, Source
 from mcbench.engine.devices import map_in_order, thread_count
-from mcbench.engine.layout import EXACT, Layout
-from mcbench.errors import InputError
+from mcbench.engine.layout import Layout
+from mcbench.engine.packing import Packer, Placement
 from mcbench.experiment import Experiment
 from mcbench.fitting import Undetermined
 from mcbench.registry import Method
@@ -55,19 +56,17 @@ def estimate_tracks(
     `fitted` is the result of the method's fit and its unit of length. Without it, no track's result
     depends on the others.
     """
-    starts, (*parameters, shared_unit) = tracks.starts, fitted or (None,)
+    packer, (*parameters, shared_unit) = Packer(tracks), fitted or (None,)
+    sizes = buckets.FIXED if method.approximates else buckets.choose_sizes(packer.steps)
 
-    def fit(task: tuple[Layout, np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        layout, members = task
-        block, unit = _pack(tracks, starts[members], tracks.lengths[members], layout, shared_unit)
-        found, status = programs.estimate_program(layout, method, intervals)(
-            layout.used(len(members)), block, *parameters
-        )
-        squares = np.array([by_track(array, len(members)) for array in found if array is not None]) * unit**2
-        return members, squares, by_track(status, len(members))
+    def fit(placed: Placement) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        (block, unit), layout, size = packer.pack(placed, shared_unit), placed.layout, placed.size
+        found, status = programs.estimate_program(layout, method, intervals)(layout.used(size), block, *parameters)
+        squares = np.array([by_track(array, size) for array in found if array is not None]) * unit**2
+        return placed.members, squares, by_track(status, size)
 
     values, status = np.full((4 if intervals else 2, len(tracks)), np.nan), np.full(len(tracks), Status.TOO_SHORT.value)
-    for members, *found in map_in_order(fit, _batches(tracks, method.min_steps, device.platform), device):
+    for members, *found in map_in_order(fit, packer.side_by_side(method.min_steps, sizes, device.platform), device):
         values[:, members], status[members] = found
     values[:, status == Status.FAILED] = np.nan
     rows: Any = [row if index == 1 else row / tracks.dt for index, row in enumerate(values)]
@@ -75,76 +74,67 @@ def estimate_tracks(
 
 
 class GivenTracks:
-    """Tracks as one data set in float64, with their root mean square step as the `unit` of length."""
+    """Tracks as one data set in float64, with their root mean square step as the `unit` of length.
 
-    def __init__(self, tracks: Tracks, device: Any, unit: float | None = None) -> None:
+    Tracks that are `like` others take their unit and their layouts, and so their parameters and programs.
+    """
+
+    def __init__(self, tracks: Tracks, device: Any, like: "GivenTracks | None" = None, is_sample: bool = False) -> None:
         require_tracks(tracks)
-        if not np.isfinite(tracks.positions).all():
-            raise InputError("Some positions are not finite numbers. Leave those rows out.")
-        self.tracks, self._starts = tracks, tracks.starts
-        self._batches = list(_batches(tracks, 1, device.platform))
-        if not self._batches:
+        self.tracks, self.device, self._packer, self._like = tracks, device, Packer(tracks), like
+        steps, self._spans = self._packer.steps, self._packer.spans() if len(tracks.frame) else np.zeros(0)
+        if not steps.any():
             raise Undetermined("No track has a step.")
-        steps = np.delete(np.diff(tracks.positions, axis=0, prepend=0), self._starts[tracks.lengths > 0], axis=0)
-        self.unit = unit or float(np.sqrt(np.mean(steps**2))) or 1.0
-        count, blur = len(self._batches), (tracks.exposure or 0) / (6 * tracks.dt)
+        self.unit: float = like.unit if like else _typical_step(tracks)
+        self._sizes: buckets.Sizes = like._sizes if like else buckets.choose_sizes(steps)
+        self._reach: tuple[int, int] = like._reach if like and is_sample else (self._spans.max(), steps.max())
+        self._placements = self._packer.side_by_side(1, self._sizes, device.platform)
+        self.data = self._data_set(self._placements, None)
 
-        def thin(share: float) -> DataSet:
-            chosen = np.random.default_rng(0).permutation(np.flatnonzero(tracks.lengths > 1))
-            return GivenTracks(tracks.select(np.sort(chosen[: math.ceil(share * len(chosen))])), device, self.unit).data
-
-        self.data = DataSet(Source(self._load, count, count, thin), tracks.dims, blur, device, thread_count(device))
-        self.data.has_variances = tracks.errors is not None
-
-    def by_row(self, function: Callable[[Part], Any], missing: float) -> np.ndarray:
+    def by_row(self, function: Callable[[Part], Any], missing: float, by_frame: bool = False) -> np.ndarray:
         """A value for each step, put in the row of the position that it leaves. Other rows get `missing`."""
-        found = list(self.data.map(lambda part: by_track(function(part), part.size)))
-        values = np.full((len(self.tracks.frame), *found[0].shape[2:]), missing)
-        for (layout, members), batch in zip(self._batches, found, strict=True):
-            real = np.arange(layout.rows) < self.tracks.lengths[members, None] - 1
-            values[(self._starts[members, None] + np.arange(layout.rows))[real]] = batch[real]
+        placements, data = self._lanes if by_frame else (self._placements, self.data)
+        values = None
+        for placed, batch in zip(placements, data.map(lambda part: np.asarray(function(part))), strict=True):
+            rows, found = self._packer.unpack(placed, batch)
+            values = np.full((len(self.tracks.frame), *found.shape[1:]), missing) if values is None else values
+            values[rows] = found
+        assert values is not None
         return values
 
-    def _load(self, index: int) -> Part:
-        layout, members = self._batches[index]
-        block, _ = _pack(self.tracks, self._starts[members], self.tracks.lengths[members], layout, self.unit)
-        with jax.enable_x64():
-            return Part(layout, len(members), jax.device_put(block))
+    @cached_property
+    def _lane_sizes(self) -> buckets.Sizes:
+        if self._spans.max() >= buckets.MOST_FRAMES:
+            limit = f"{buckets.MOST_FRAMES:,} frames, dark ones included"
+            raise Undetermined(f"A track spans over {limit}. Split it at its gaps.")
+        return self._like._lane_sizes if self._like else buckets.choose_lane_sizes(self._spans[self._spans > 0] + 1)
+
+    @cached_property
+    def _lanes(self) -> tuple[list[Placement], DataSet]:
+        placements = list(self._packer.end_to_end(self._lane_sizes, self.device.platform))
+        lost = (self._spans < self._reach[0]) & (self._packer.steps < self._reach[1])
+        return placements, self._data_set(placements, lost)
+
+    def _data_set(self, placements: list[Placement], lost: np.ndarray | None) -> DataSet:
+        def load(index: int) -> Part:
+            placed = placements[index]
+            with jax.enable_x64():
+                return Part(placed.layout, placed.size, jax.device_put(self._packer.pack(placed, self.unit, lost)[0]))
+
+        tracks, count = self.tracks, len(placements)
+        source = Source(load, count, count, self._thinned, lanes=lambda: self._lanes[1])
+        data = DataSet(source, tracks.dims, self._packer.blur, self.device, thread_count(self.device))
+        data.has_variances = tracks.errors is not None
+        return data
+
+    def _thinned(self, share: float) -> DataSet:
+        chosen = np.random.default_rng(0).permutation(np.flatnonzero(self.tracks.lengths > 1))
+        sample = self.tracks.select(np.sort(chosen[: math.ceil(share * len(chosen))]))
+        return GivenTracks(sample, self.device, self, is_sample=True).data
 
 
-def _batches(tracks: Tracks, min_steps: int, platform: str) -> Iterator[tuple[Layout, np.ndarray]]:
-    """The indices of the tracks in each batch, shortest tracks first."""
-    order = np.argsort(tracks.lengths, kind="stable")
-    steps = tracks.lengths[order] - 1
-    start = int(np.searchsorted(steps, min_steps))
-    while start < len(order):
-        rows = padded_length(int(steps[start]))
-        alike = int(np.searchsorted(steps, rows, side="right")) - start
-        layout = Layout.holding(alike, rows, tracks.dims, EXACT, platform)
-        stop = start + min(layout.batch, alike)
-        yield layout, order[start:stop]
-        start = stop
-
-
-def _pack(
-    tracks: Tracks, starts: np.ndarray, lengths: np.ndarray, layout: Layout, unit: Any = None
-) -> tuple[Block, Any]:
-    """A batch of blocks, and its unit of length. By default each track gets its own, for steps of order one."""
-    # Repeating a track's last row pads its steps and lags with zeros.
-    rows = starts + np.minimum(np.arange(layout.rows + 1)[:, None], lengths - 1)
-    steps = np.diff(tracks.positions[rows], axis=0).transpose(0, 2, 1)
-    if unit is None:
-        unit = np.abs(steps).max(axis=(0, 1))
-        unit[unit == 0] = 1
-
-    def to_blocks(array: np.ndarray) -> np.ndarray:
-        padded = np.zeros((*array.shape[:-1], layout.batch))
-        padded[..., : len(starts)] = array
-        return np.moveaxis(padded.reshape(*array.shape[:-1], layout.blocks, layout.width), -2, 0)
-
-    blur = np.full(layout.blocks, (tracks.exposure or 0) / (6 * tracks.dt))
-    arrays: Any = to_blocks(steps / unit), to_blocks(np.diff(tracks.frame[rows], axis=0)), blur
-    if tracks.errors is not None:
-        variances = (tracks.errors[rows] / unit) ** 2
-        arrays = (*arrays, to_blocks(np.stack([variances[:-1], variances[1:]], axis=1)))
-    return Block(*arrays), unit
+def _typical_step(tracks: Tracks) -> float:
+    steps = np.diff(tracks.positions, axis=0)
+    firsts = tracks.starts[tracks.lengths > 0]
+    steps[firsts[1:] - 1] = 0
+    return float(np.sqrt(np.einsum("ij,ij", steps, steps) / tracks.dims / (len(tracks.frame) - len(firsts)))) or 1.0

@@ -41,10 +41,10 @@ def goodness(data: Data) -> Goodness:
         raise Undetermined(f"The test of fit needs {_FEWEST_STEPS} steps, and a track of three.")
     common = data.shared(fit_common)
     parameters = np.array([common.diffusion, common.variance + 1e-9 * data.census.mean_square])
-    total, outer, pairs = data.total(_observed, parameters)
+    total, outer, pairs = data.total(_statistics, parameters, -1)
     sample = data.sample(_SIMULATED_TRACKS * data.census.steps // data.census.tracks)
     runs = math.ceil(min(_SIMULATED_TRACKS / sample.census.tracks, 300))
-    null = np.mean([sample.total(_simulated, parameters, run)[1] for run in range(runs)], axis=0)
+    null = np.mean([sample.total(_statistics, parameters, run)[1] for run in range(runs)], axis=0)
     null *= data.census.steps / sample.census.steps
 
     # Take out the part of each sum that moves with the likelihood's slopes, as a refit would.
@@ -85,8 +85,14 @@ def _observed(block: Block, parameters: Float[Array, "2"]) -> tuple[Array, Array
     return vectors.sum(axis=1), vectors @ vectors.T, weights.sum(axis=1)
 
 
-def _simulated(block: Block, parameters: Float[Array, "2"], run: Array) -> tuple[Array, Array, Array]:
-    """The same for free diffusion through the block's own frames. A track's first step serves as its name."""
+def _statistics(block: Block, parameters: Float[Array, "2"], run: Array) -> tuple[Array, Array, Array]:
+    """Of the block itself if `run` is negative, and otherwise of a simulation. One program serves both."""
+    steps = lax.cond(run < 0, lambda: block.steps, lambda: _simulated(block, parameters, run))
+    return _observed(block._replace(steps=steps), parameters)
+
+
+def _simulated(block: Block, parameters: Float[Array, "2"], run: Array) -> Array:
+    """Free diffusion through the block's own frames. A track's first step serves as its name."""
     rows, dims, _ = block.steps.shape
     names = lax.bitcast_convert_type(block.steps[0, 0].astype(jnp.float32), jnp.uint32)
     noise = Noise(
@@ -98,4 +104,4 @@ def _simulated(block: Block, parameters: Float[Array, "2"], run: Array) -> tuple
     own = 0 if block.variances is None else jnp.concatenate([block.variances[:1, :1], block.variances[:, 1:]])
     steps = jnp.sqrt(2 * parameters[0]) * blurred_steps(free[1:], shared, block.lags, block.blur)
     steps += jnp.diff(jnp.sqrt(parameters[1] + own) * errors, axis=0)
-    return _observed(block._replace(steps=jnp.where(block.lags[:, None] > 0, steps, 0)), parameters)
+    return jnp.where(block.lags[:, None] > 0, steps, 0)

@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from mcbench.blocks import Block, Estimate
+from mcbench.estimators import mle2
 from mcbench.estimators.survey import FIT_STEPS, survey
 from mcbench.fitting import Data, Undetermined
 from mcbench.likelihood import newton
@@ -24,7 +25,7 @@ def fit(data: Data) -> np.ndarray:
     if data.has_variances or data.known:
         return np.array(0.0 if data.known is None else data.known.variance @ data.known.occupancy)
     data = data.sample(FIT_STEPS)
-    seen, tracks = survey(data), data.census.tracks
+    seen, tracks = survey(data, mle2.estimate), data.census.tracks
     # Points at the quantiles of the single-track fits are dense wherever long tracks need them to be.
     places = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
     grid = np.r_[0, seen.diffusion(places), np.geomspace(*seen.diffusion_range, _EVEN)]

@@ -13,28 +13,60 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from mcbench.blocks import Block, Estimate
-from mcbench.estimators import mle2
+from mcbench.estimators import cve, mle2
 from mcbench.estimators.survey import FIT_STEPS, survey
 from mcbench.fitting import Data, Undetermined
 from mcbench.likelihood.ascent import ascend
 from mcbench.likelihood.fused import count_steps, sum_rows
-from mcbench.likelihood.tridiagonal import log_likelihood, scaled_terms
+from mcbench.likelihood.tridiagonal import scaled_terms
 
 _DIFFUSIONS, _VARIANCES = 40, 28
+_FIT_TRACKS = 20_000
 _PRIOR_TRACKS = 1.0  # spread evenly over each grid, so that no value is ruled out
 
 
 class Population(NamedTuple):
     diffusion: np.ndarray  # the grid
-    diffusion_share: np.ndarray
     variance: np.ndarray
-    variance_share: np.ndarray
+    diffusion_share: Any = None  # of the tracks
+    variance_share: Any = None
+    step_share: Any = None  # of the steps, at each D
 
 
 def fit(data: Data) -> Population:
     """By EM, until a cycle gains under 0.05 in log-likelihood."""
-    data = data.sample(FIT_STEPS // 4)
-    seen = survey(data)
+    data = data.sample(min(FIT_STEPS // 4, _FIT_TRACKS * data.census.steps // max(data.census.tracks, 1)))
+    grids = _grids(data)
+    terms = data.each(_terms, grids).T
+    heights = np.concatenate(
+        [_heights(part, grids, data.dims) for part in np.array_split(terms, 1 + terms.size // 20_000, 1)]
+    )
+
+    def shares(point: np.ndarray) -> list[np.ndarray]:
+        return [np.exp(logs) / np.exp(logs).sum() for logs in np.split(point, [_DIFFUSIONS])]
+
+    def expected(point: np.ndarray, weights: Any = 1) -> tuple[np.ndarray, float]:
+        """The summed posteriors and log evidence. Unlike a BLAS product, these sums do not depend on the threads."""
+        prior = np.outer(*shares(point))
+        evidence = np.einsum("tg,g->t", heights, prior.ravel().astype(np.float32)).astype(float) + 1e-37
+        counts = np.einsum("t,tg->g", (weights / evidence).astype(np.float32), heights)
+        return prior * counts.reshape(prior.shape), np.log(evidence).sum()
+
+    def update(point: np.ndarray) -> tuple[np.ndarray, float]:
+        joint, value = expected(point)
+        value += _PRIOR_TRACKS * sum(np.log(each).mean() for each in shares(point))
+        counts = (count + _PRIOR_TRACKS / len(count) for count in (joint.sum(axis=1), joint.sum(axis=0)))
+        return np.log(np.concatenate([count / count.sum() for count in counts])), float(value)
+
+    found = ascend(update, np.concatenate([np.full(len(grid), -math.log(len(grid))) for grid in grids[:2]]), 0.05, 500)
+    if not found.converged:
+        raise Undetermined("The fit of population did not converge.")
+    by_step = expected(found.point, terms[-1])[0].sum(axis=1)
+    return Population(*grids[:2], *shares(found.point), by_step / by_step.sum())
+
+
+def _grids(data: Data) -> Population:
+    seen = survey(data, cve.estimate)
     (low, high), widest = seen.diffusion_range, 1.5 * float(seen.variance(0.999))
     spacing = max(
         math.log(high / low) / (_DIFFUSIONS - 1), math.log(3 * widest / seen.variance(0.02)) / (_VARIANCES - 1)
@@ -42,24 +74,14 @@ def fit(data: Data) -> Population:
     diffusion, variance = (
         top * np.exp(spacing * np.arange(1 - n, 1)) for top, n in ((high, _DIFFUSIONS), (widest, _VARIANCES))
     )
-    variance = np.zeros(1) if data.has_variances else variance
+    return Population(diffusion, np.zeros(1) if data.has_variances else variance)
 
-    def unpack(point: np.ndarray) -> Population:
-        first, second = (np.exp(logs) / np.exp(logs).sum() for logs in np.split(point, [_DIFFUSIONS]))
-        return Population(diffusion, first, variance, second)
 
-    def update(point: np.ndarray) -> tuple[np.ndarray, float]:
-        population = unpack(point)
-        value, *counts = data.total(_statistics, population)
-        value += _PRIOR_TRACKS * sum(np.log(shares).mean() for shares in population[1::2])
-        following = [(count + _PRIOR_TRACKS / len(count)) / (count.sum() + _PRIOR_TRACKS) for count in counts]
-        return np.log(np.concatenate(following)), float(value)
-
-    even = np.concatenate([np.full(len(grid), -math.log(len(grid))) for grid in (diffusion, variance)])
-    found = ascend(update, even, 0.05, 500)
-    if not found.converged:
-        raise Undetermined("The fit of population did not converge.")
-    return unpack(found.point)
+def _heights(terms: np.ndarray, grids: Population, dims: int) -> Float[np.ndarray, "track point"]:
+    """Each track's likelihood at each point of the grid, over its highest."""
+    logs = _log_likelihoods(terms, grids, dims).reshape(-1, terms.shape[1])
+    # The floor keeps the products clear of denormal numbers, which are slow.
+    return np.exp((logs - logs.max(axis=0)).T.astype(np.float32, order="C").clip(-40))
 
 
 def estimate(block: Block, population: Any, tolerance: float = 4e-5, intervals: bool = False) -> Estimate:
@@ -67,7 +89,7 @@ def estimate(block: Block, population: Any, tolerance: float = 4e-5, intervals: 
 
     A track long enough to pin D down more finely than the grid owes nothing to the others, and keeps its `mle2` fit.
     """
-    _, over_diffusion, over_variance = _posterior(block, population)
+    over_diffusion, over_variance = _posterior(block, population)
     logs = jnp.log(population.diffusion)[:, None]
     mean = (over_diffusion * logs).sum(axis=0)
     spacing = logs[1, 0] - logs[0, 0]
@@ -93,43 +115,43 @@ def summary(population: Population, length: float, dt: float) -> dict[str, Any]:
     return {
         "diffusion": population.diffusion * length**2 / dt,
         "diffusion_share": population.diffusion_share,
+        "step_share": population.step_share,
         "sigma": np.sqrt(population.variance) * length,
         "sigma_share": population.variance_share,
     }
 
 
-def _log_likelihoods(block: Block, population: Any) -> Float[Array, "diffusion variance track"]:
+def _terms(block: Block, population: Any) -> Float[Array, "term track"]:
+    """A quadratic form and a log-determinant for each diagonal, then the number of steps.
+
+    If positions bring their errors, there is a pair for each D instead.
+    """
     diffusion, variance, ones = population.diffusion, population.variance, jnp.ones_like(block.lags[:1])
     if block.variances is not None:
-        return log_likelihood(block, diffusion[:, None] * ones, 0 * diffusion[:, None] * ones)[:, None]
-    ratios = jnp.concatenate([variance[0] / diffusion[:0:-1], variance / diffusion[0]])[:, None] * ones
-    quadratic, log_determinant = lax.optimization_barrier(scaled_terms(block, jnp.ones_like(ratios), ratios))
-    diagonal = np.arange(len(variance)) + np.arange(len(diffusion))[::-1, None]
-    quadratic, log_determinant = lax.optimization_barrier((quadratic[diagonal], log_determinant[diagonal]))
-    sizes = diffusion[:, None, None]
-    return (
-        -(
-            quadratic / sizes
-            + block.steps.shape[1] * (log_determinant + count_steps(block)[None, None] * jnp.log(sizes))
-        )
-        / 2
-    )
+        found = scaled_terms(block, diffusion[:, None] * ones, 0 * diffusion[:, None] * ones)
+    else:
+        ratios = jnp.concatenate([variance[0] / diffusion[:0:-1], variance / diffusion[0]])[:, None] * ones
+        found = scaled_terms(block, jnp.ones_like(ratios), ratios)
+    return lax.optimization_barrier(jnp.concatenate([*lax.optimization_barrier(found), count_steps(block)[None]]))
 
 
-def _posterior(block: Block, population: Any) -> tuple[Array, Array, Array]:
-    """Each track's log evidence, up to a constant, and its posterior over each grid."""
+def _log_likelihoods(terms: Any, population: Any, dims: int) -> Any:
+    """[diffusion, variance, track], up to a constant, for NumPy or JAX arrays."""
+    quadratic, log_determinant = terms[:-1].reshape(2, -1, terms.shape[1])
+    if len(population.variance) == 1:
+        return -(quadratic + dims * log_determinant)[:, None] / 2
+    diagonal = np.arange(_VARIANCES) + np.arange(_DIFFUSIONS)[::-1, None]
+    sizes = population.diffusion[:, None, None]
+    growth = terms[None, -1:] * terms.__array_namespace__().log(sizes)
+    return quadratic[diagonal] * (-0.5 / sizes) - dims / 2 * (log_determinant[diagonal] + growth)
+
+
+def _posterior(block: Block, population: Any) -> tuple[Array, Array]:
+    """Each track's posterior over each grid."""
     prior = jnp.log(population.diffusion_share)[:, None] + jnp.log(population.variance_share)[None]
-    logs = lax.optimization_barrier(_log_likelihoods(block, population) + prior[..., None])
-    highest = logs.max(axis=(0, 1))
-    heights = lax.optimization_barrier(jnp.exp(logs - highest[None, None]))
+    likelihoods = _log_likelihoods(_terms(block, population), population, block.steps.shape[1])
+    logs = lax.optimization_barrier(likelihoods + prior[..., None])
+    heights = lax.optimization_barrier(jnp.exp(logs - logs.max(axis=(0, 1))[None, None]))
     over_diffusion, over_variance = heights.sum(axis=1), heights.sum(axis=0)
     total = sum_rows(over_variance)
-    return highest + jnp.log(total), over_diffusion / total[None], over_variance / total[None]
-
-
-def _statistics(block: Block, population: Any) -> list[Array]:
-    real = block.lags[0] > 0
-    return [
-        jnp.where(jnp.broadcast_to(real, a.shape), a, 0).astype(jnp.float64).sum(axis=-1)
-        for a in _posterior(block, population)
-    ]
+    return over_diffusion / total[None], over_variance / total[None]

@@ -1,12 +1,13 @@
 """A first look at a data set's single-track fits, which tells `pooled` and `population` where to put their grids."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Array
 
-from mcbench.blocks import Block
-from mcbench.estimators import mle2
+from mcbench.blocks import Block, Estimate
 from mcbench.fitting import Data, Undetermined
 from mcbench.likelihood import histogram
 from mcbench.likelihood.fused import count_steps
@@ -18,7 +19,7 @@ _FEWEST_TRACKS = 10
 
 
 class Survey(NamedTuple):
-    """Histograms of the D and σ² that `mle2` finds, without its zeros."""
+    """Histograms of the D and σ² of single tracks, where they are above zero."""
 
     diffusions: np.ndarray
     variances: np.ndarray
@@ -34,10 +35,10 @@ class Survey(NamedTuple):
         return float(self.diffusion(0.02)) / 3, 1.5 * float(self.diffusion(1 - 1e-9))
 
 
-def survey(data: Data) -> Survey:
+def survey(data: Data, estimate: Callable[[Block], Estimate]) -> Survey:
     if data.census.tracks < _FEWEST_TRACKS:
         raise Undetermined(f"What tracks share cannot be fitted from fewer than {_FEWEST_TRACKS}. Use mle2.")
-    diffusions, variances = data.total(_count)
+    diffusions, variances = data.total(_counter(estimate))
     if not (diffusions.any() or variances.any()):
         raise Undetermined("No track has two steps that move.")
     # If no fit left one of the boundaries, the other quantity sets a scale far above it.
@@ -49,6 +50,10 @@ def survey(data: Data) -> Survey:
     )
 
 
-def _count(block: Block) -> tuple[Array, ...]:
-    found, usable = mle2.estimate(block._replace(variances=None)), count_steps(block) >= 2
-    return tuple(histogram.count(values, usable & (values > 0)) for values in found[:2] if values is not None)
+@cache
+def _counter(estimate: Callable[[Block], Estimate]) -> Callable[[Block], list[Array]]:
+    def count(block: Block) -> list[Array]:
+        found, usable = estimate(block._replace(variances=None)), count_steps(block) >= 2
+        return [histogram.count(values, usable & (values > 0)) for values in (found.diffusion, found.variance)]
+
+    return count

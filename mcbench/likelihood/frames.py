@@ -2,6 +2,9 @@
 
 `lags` is then 1 in a row that arrives at a seen frame, -1 in one that arrives at a dark frame, and 0 in
 padding. A step stands in the row that arrives at its end. A block without gaps is already in this form.
+
+Users' tracks lie end to end in lanes, which need no padding however the lengths differ. Each track is then
+led by a row of 0 that arrives at its first position, and `lost` is 1 in its last row unless the recording ended it.
 """
 
 import jax.numpy as jnp

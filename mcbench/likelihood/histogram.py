@@ -31,3 +31,8 @@ def cumulative(counts: Float[np.ndarray, " bin"]) -> Float[np.ndarray, " edge"]:
 
 def quantiles(counts: Float[np.ndarray, " bin"], shares: np.ndarray) -> np.ndarray:
     return np.interp(shares, cumulative(counts), EDGES)
+
+
+def even_quantiles(counts: Float[np.ndarray, " bin"], number: int) -> np.ndarray:
+    """Values that each stand for an equal part of the data."""
+    return quantiles(counts, (np.arange(number) + 0.5) / number)

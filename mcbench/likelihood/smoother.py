@@ -54,6 +54,7 @@ class _Frame(NamedTuple):
     kind: Float[Array, " track"]  # 1 if seen, -1 if dark, 0 past the end
     following: Float[Array, " track"]  # the next frame's kind
     variance: Float[Array, " track"] | None
+    lost: Float[Array, " track"] | None  # only in lanes
 
 
 class _Filter:
@@ -63,7 +64,7 @@ class _Filter:
         self.chain, self.blur, self.older = chain, block.blur, len(chain.motion) ** (history - 1)
         self.shape = block.steps.shape[1], self.older * len(chain.motion), block.steps.shape[2]
         self.transition = self.tiled(chain.transition.swapaxes(0, 1) if backward else chain.transition)
-        self.ending = jnp.where(_is_lost(block, reach)[None], chain.ending, 1)
+        self.lost = _is_lost(block, reach)
         # Shares of a frame's motion between its blurred position and the side that the filter enters and leaves by.
         self.entering, self.leaving = (2 * block.blur, 1 - 4 * block.blur)[:: -1 if backward else 1]
 
@@ -79,10 +80,20 @@ class _Filter:
         )
         return _Belief(weight, jnp.zeros(self.shape, spread.dtype), spread)
 
+    def ending(self, frame: _Frame) -> Float[Array, "state track"]:
+        return jnp.where((self.lost if frame.lost is None else frame.lost > 0)[None], self.chain.ending, 1)
+
     def fate(self, frame: _Frame) -> Float[Array, "state track"]:
         """The chance of what came after the frame: another one, or the end."""
-        at_end = jnp.where((frame.kind != 0)[None], self.ending, 1)
-        return jnp.where((frame.following != 0)[None], self.chain.survival, at_end)
+        chance = jnp.where((frame.following != 0)[None], self.chain.survival, self.ending(frame))
+        return jnp.where((frame.kind != 0)[None], chance, 1)
+
+    def onward(self, belief: _Belief, frame: _Frame) -> tuple[_Belief, Float[Array, " track"]]:
+        """As `advance`, but in a lane the row before a track starts afresh."""
+        belief, evidence = self.advance(belief, lax.optimization_barrier(frame))
+        if frame.lost is not None:
+            belief = _either(frame.kind == 0, self.begin(self.chain.start, frame.variance), belief)
+        return belief, evidence
 
     def advance(self, belief: _Belief, frame: _Frame) -> tuple[_Belief, Float[Array, " track"]]:
         """The next belief, and the frame's evidence. Until they are merged, arrays are [history, new state, track]."""
@@ -115,9 +126,7 @@ class _Filter:
 def log_likelihood(block: Block, chain: Chain, reach: Reach, history: int) -> Float[Array, " track"]:
     """Of each track's steps and its end, given that it has a first step."""
     forward = _Filter(block, chain, reach, history)
-    advance = jax.checkpoint(
-        lambda belief, frame: forward.advance(belief, lax.optimization_barrier(frame)), prevent_cse=False
-    )
+    advance = jax.checkpoint(forward.onward, prevent_cse=False)
     evidence = lax.scan(advance, _first_belief(forward, block), _frames(block))[1]
     constant = block.steps.shape[1] / 2 * math.log(2 * math.pi) * sum_rows(jnp.maximum(block.lags, 0))
     return sum_rows(log(evidence)) - constant
@@ -129,7 +138,9 @@ def length_log_likelihood(block: Block, chain: Chain, reach: Reach) -> Float[Arr
 
     def advance(shares: Array, frame: _Frame) -> tuple[Array, Array]:
         weights = sum_rows(shares[:, None] * chain.transition) * forward.fate(lax.optimization_barrier(frame)) + _FLOOR
-        return weights / sum_rows(weights)[None], sum_rows(weights)
+        shares = weights / sum_rows(weights)[None]
+        shares = shares if frame.lost is None else jnp.where(frame.kind[None] == 0, chain.start, shares)
+        return shares, sum_rows(weights)
 
     return sum_rows(log(lax.scan(advance, _first_belief(forward, block).weight, _frames(block))[1]))
 
@@ -140,17 +151,15 @@ def state_probabilities(block: Block, chain: Chain, reach: Reach, history: int) 
     frames, crossing = _frames(block), backward.tiled(forward.transition.swapaxes(0, 1))
 
     def ahead(belief: _Belief, frame: _Frame) -> tuple[_Belief, _Belief]:
-        return forward.advance(belief, lax.optimization_barrier(frame))[0], belief
+        return forward.onward(belief, frame)[0], belief
 
     def back(later: _Belief, row: tuple[_Frame, Array, _Belief]) -> tuple[_Belief, Array]:
         frame, onward, earlier = lax.optimization_barrier(row)
         fresh, went_on = (
-            backward.begin(backward.ending, frame.variance),
+            backward.begin(backward.ending(frame), frame.variance),
             backward.advance(later, frame._replace(step=-onward))[0],
         )
-        is_last = frame.following == 0
-        later = jax.tree.map(lambda a, b: jnp.where(jnp.broadcast_to(is_last, a.shape), a, b), fresh, went_on)
-        later = lax.optimization_barrier(later)
+        later = lax.optimization_barrier(_either(frame.following == 0, fresh, went_on))
         # [later history, earlier history, track]
         miss = (frame.step[:, None] + earlier.offset)[:, None] - later.offset[:, :, None]
         agreement = _density(miss, 1 / (later.spread[:, None] + earlier.spread[None])) + _FLOOR
@@ -159,8 +168,12 @@ def state_probabilities(block: Block, chain: Chain, reach: Reach, history: int) 
 
     beliefs = lax.scan(ahead, _first_belief(forward, block), frames)[1]
     rows = frames, _next(block.steps), beliefs
-    weights = lax.scan(back, backward.begin(backward.ending, None), rows, reverse=True)[1]
+    weights = lax.scan(back, backward.begin(chain.ending, None), rows, reverse=True)[1]
     return weights / sum_axes(weights)[:, None]
+
+
+def _either(first: Array, *beliefs: _Belief) -> _Belief:
+    return jax.tree.map(lambda a, b: jnp.where(jnp.broadcast_to(first, a.shape), a, b), *beliefs)
 
 
 def _density(miss: Float[Array, "dim *rest"], precision: Float[Array, " *rest"]) -> Array:
@@ -174,9 +187,8 @@ def _first_belief(forward: _Filter, block: Block) -> _Belief:
 
 
 def _frames(block: Block) -> _Frame:
-    return _Frame(
-        block.steps, block.lags, _next(block.lags), None if block.variances is None else block.variances[:, 1]
-    )
+    variances = None if block.variances is None else block.variances[:, 1]
+    return _Frame(block.steps, block.lags, _next(block.lags), variances, block.lost)
 
 
 def _next(rows: Array) -> Array:

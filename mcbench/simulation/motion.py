@@ -1,6 +1,6 @@
 """The blurred true motion of molecules between the frames in which they are seen."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
@@ -34,13 +34,14 @@ def steady_motion(noise: Noise, setting: Setting, rows: int, origin: Float32[Arr
     return Motion(first, lags, origin, jnp.sqrt(2 * pick(setting.diffusions, state))[None, None] * steps, state[None])
 
 
-def blurred_steps(free: Array, shared: Array, lags: Array, blur: ArrayLike) -> Array:
-    """From normal numbers for each step and each position, in units of √(2 D dt).
+def blurred_steps(free: Any, shared: Any, lags: Any, blur: ArrayLike) -> Any:
+    """From normal numbers for each step and each position, in units of √(2 D dt). Arrays are NumPy's or JAX's.
 
     Blur leaves a step the variance lag - 2R and gives neighbours the covariance R. A number shared by
     the two steps around each position does exactly that.
     """
-    return jnp.sqrt(jnp.maximum(lags - 4 * blur, 0))[:, None] * free + jnp.sqrt(blur) * (shared[1:] + shared[:-1])
+    xp = lags.__array_namespace__()
+    return xp.sqrt(xp.maximum(lags - 4 * blur, 0))[:, None] * free + xp.sqrt(blur) * (shared[1:] + shared[:-1])
 
 
 def switching_motion(

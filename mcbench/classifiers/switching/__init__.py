@@ -9,12 +9,14 @@ from mcbench.classifiers import cdf
 from mcbench.classifiers.switching.family import expected_occupancy
 from mcbench.classifiers.switching.programs import Parameters, label, probabilities
 from mcbench.classifiers.switching.search import PILOT_STEPS, Found, Search
-from mcbench.fitting import Data, Fit, Model, Options, Undetermined
+from mcbench.fitting import MAX_CLASSES, Data, Fit, Model, Options, Undetermined
 from mcbench.likelihood import histogram, newton
 
-__all__ = ["describe", "evidence", "fit", "label", "probabilities"]
+__all__ = ["alternatives", "describe", "evidence", "fit", "label", "probabilities"]
 
 _FEWEST_STEPS = 50
+_COMPARED_STEPS = 20_000
+_WORDS = {2: "two", 3: "three", 4: "four", 5: "five"}
 _RARE = 1e-4  # chance of a reversal that counts as sharp
 _BRIEF = 0.75  # rate of leaving a state, for each frame
 
@@ -24,24 +26,37 @@ def fit(data: Data, states: int, options: Options) -> Fit:
         if data.known.rates is None:
             raise Undetermined("States that are set by place have no true rates to give to switching.")
         return Fit(Parameters.of(data.known, data, options.history), data.known)
-    _, found, distinct = data.shared(_maximum, states, options)
+    (_, found, distinct), *others = data.shared(_maxima, states, options)
     if not distinct:
-        raise Undetermined("The likelihood of switching favours one state.")
+        raise Undetermined(f"The data do not support {_WORDS[states]} states: their likelihood favours one state.")
     warnings: tuple[str, ...] = () if found.maximum.converged else ("The fit of switching did not converge.",)
     model = found.model.fastest_first()
     if model.mislinks is not None and options.outliers == "auto":
-        warnings += (f"{model.mislinks[0]:.1%} of the spots were taken as mislinked. Compare outliers = no.",)
-    return Fit(Parameters.of(model, data, options.history), model, warnings)
+        warnings += (f"{model.mislinks[0]:.1%} of the spots were taken as mislinked.",)
+    rival = others[0][1].model.fastest_first() if others else None
+    return Fit(Parameters.of(model, data, options.history), model, warnings, rival)
 
 
 def evidence(data: Data, states: int, options: Options) -> float:
     """The Bayesian information criterion, as a log-likelihood."""
-    return data.shared(_maximum, states, options)[1].score(data)
+    return data.shared(_maxima, states, options)[0][1].score(data)
+
+
+def alternatives(data: Data, states: int, options: Options) -> dict[tuple[int, bool], float]:
+    """`evidence` for each (states, whether they switch) near this number, on a sample and without outliers."""
+    sample, options = data.sample(_COMPARED_STEPS), options._replace(outliers="no")
+    models = [(1, True), *([(states, False), (states, True)] if states > 1 else []), (states + 1, True)]
+    searches = {count: Search(data, max(count, 2), options) for count in (states, states + 1)}
+    return {
+        (count, switches): searches[max(count, states)].best(sample, count, switches).score(sample)
+        for count, switches in models
+        if count <= MAX_CLASSES
+    }
 
 
 def describe(data: Data, states: int, options: Options) -> tuple[dict[str, np.ndarray], tuple[str, ...]]:
     """The standard errors, and what the data leave open."""
-    search, found, _ = data.shared(_maximum, states, options)
+    search, found, _ = data.shared(_maxima, states, options)[0]
     order, spreads = np.argsort(-found.model.diffusion), search.covariances(found)
 
     def quantities(point: np.ndarray) -> np.ndarray:
@@ -77,12 +92,12 @@ def describe(data: Data, states: int, options: Options) -> tuple[dict[str, np.nd
     return columns, tuple(warnings)
 
 
-def _maximum(data: Data, states: int, options: Options) -> tuple[Search, Found, bool]:
-    """The fit, and whether it is better than one state. Any sign of mislinks prompts a fit with outliers."""
+def _maxima(data: Data, states: int, options: Options) -> list[tuple[Search, Found, bool]]:
+    """Each fit, best first, and whether it beats one state. Any sign of mislinks prompts a fit with outliers."""
     plain = _climb(data, states, options)
     if options.outliers != "auto" or not _suggests_mislinks(plain[1].model, data):
-        return plain
-    return max(plain, _climb(data, states, options._replace(outliers="yes")), key=lambda fit: fit[1].score(data))
+        return [plain]
+    return sorted([plain, _climb(data, states, options._replace(outliers="yes"))], key=lambda fit: -fit[1].score(data))
 
 
 def _suggests_mislinks(model: Model, data: Data) -> bool:

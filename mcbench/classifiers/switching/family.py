@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import expm
 
 from mcbench.fitting import Census, Data, Model
 from mcbench.likelihood.smoother import Chain
+from mcbench.states import exponential
 
 MOST_RATE = 3.0  # for each frame; faster switching leaves no trace of the states
 
@@ -20,7 +20,7 @@ def chain(model: Model, data: Data, size: int = 0) -> Chain:
     """
     assert model.rates is not None
     count = len(model.diffusion)
-    transition = expm(model.rates).clip(0)
+    transition = exponential(model.rates).clip(0)
     survival = np.exp(-model.hazards) if model.hazards is not None else np.ones(count)
     # To be seen no more, a molecule is lost now, or stays dark until it is.
     dark = 1 - 1 / max(data.census.mean_lag, 1)
@@ -64,6 +64,7 @@ class Family:
     outliers: bool
     floor: float  # a variance that is small beside the slowest state's
     census: Census
+    switches: bool = True
 
     @cached_property
     def _groups(self) -> dict[str, _Group]:
@@ -71,7 +72,7 @@ class Family:
         return {
             "diffusion": _Group(count, self.floor, widest),
             "variance": _Group(self.sigmas, self.floor, widest),
-            "rates": _Group(count * (count - 1), rare, MOST_RATE),
+            "rates": _Group(count * (count - 1) * self.switches, rare, MOST_RATE),
             "start": _Group(count - 1, 0.01, 1e3),  # over the last state's share
             "hazards": _Group((count - 1) * self.uneven_loss, 0.01, 1e3),  # over the last state's
             "mislinks": _Group(int(self.outliers), 1e-3, 0.3),
@@ -110,7 +111,7 @@ class Family:
         ends = np.cumsum([group.size for group in self._groups.values()])
         values = dict(zip(self._groups, np.split(self._units * np.expm1(point), ends), strict=False))
         rates = np.zeros((self.states, self.states))
-        rates[~np.eye(self.states, dtype=bool)] = values["rates"]
+        rates[~np.eye(self.states, dtype=bool)] = values["rates"] if self.switches else 0
         start = np.r_[values["start"], 1] / (values["start"].sum() + 1)
         model = Model(
             values["diffusion"],
@@ -132,10 +133,8 @@ def expected_occupancy(model: Model, census: Census) -> np.ndarray:
     generator = model.rates if model.hazards is None else model.rates - np.diag(model.hazards)
     frames = census.mean_lag * census.steps / census.tracks if model.hazards is None else census.longest_frames
     # The corner of this exponential is the integral of the chain over a track.
-    visits = (
-        model.start
-        @ expm(frames * np.block([[generator, np.eye(count)], [np.zeros((count, 2 * count))]]))[:count, count:]
-    )
+    integrating = np.block([[generator, np.eye(count)], [np.zeros((count, 2 * count))]])
+    visits = model.start @ exponential(frames * integrating)[:count, count:]
     return visits / visits.sum()
 
 

@@ -70,7 +70,7 @@ def gradients(history: int, ragged: bool) -> Callable[[Block, Chain, Reach], tup
         # With a copy of the parameters for each track, one backward pass gives every track's gradient.
         copies = jax.tree.map(lambda array: jnp.broadcast_to(array, (*array.shape[:-1], tracks)), chain)
         values, pull = jax.vjp(lambda each: log_likelihood(block, each, reach), copies)
-        real = block.lags[0] != 0
+        real = block.lags[0 if block.lost is None else 1] != 0
         (slopes,) = pull(real.astype(values.dtype))
         return newton_sums(jnp.where(real, values, 0), jnp.concatenate([array.reshape(-1, tracks) for array in slopes]))
 

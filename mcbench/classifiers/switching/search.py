@@ -38,11 +38,11 @@ class Search:
         self.data, self.states, self.options = data, states, options
         # The likelihood comes from one filter alone, so it needs a longer history than the labels do.
         self.history = 2 if states * (1 + (options.outliers == "yes")) <= 6 else 1
-        self._squares = histogram.quantiles(cdf.count_squares(data), (np.arange(400) + 0.5) / 400) / data.dims
+        self._squares = histogram.even_quantiles(cdf.count_squares(data), 400) / data.dims
 
-    def best(self, sample: Data, states: int) -> Found:
+    def best(self, sample: Data, states: int, switches: bool = True) -> Found:
         """The best of the starts, taken to convergence."""
-        family = self._family(states)
+        family = replace(self._family(states), switches=switches)
         starts = [self.refine(sample, family, start, 2) for start in self._starts(states)]
         found = self.refine(sample, family, max(starts, key=lambda start: start.maximum.sums.value).model)
         return self.widen(sample, found)
