@@ -38,9 +38,8 @@ def fit(data: Data) -> Population:
     data = data.sample(min(FIT_STEPS // 4, _FIT_TRACKS * data.census.steps // max(data.census.tracks, 1)))
     grids = _grids(data)
     terms = data.each(_terms, grids).T
-    heights = np.concatenate(
-        [_heights(part, grids, data.dims) for part in np.array_split(terms, 1 + terms.size // 20_000, 1)]
-    )
+    parts = np.array_split(terms, 1 + terms.shape[1] // 128, axis=1)  # each within the processor's cache
+    heights = np.concatenate([_heights(part, grids, data.dims) for part in parts])
 
     def shares(point: np.ndarray) -> list[np.ndarray]:
         return [np.exp(logs) / np.exp(logs).sum() for logs in np.split(point, [_DIFFUSIONS])]
@@ -61,8 +60,9 @@ def fit(data: Data) -> Population:
     found = ascend(update, np.concatenate([np.full(len(grid), -math.log(len(grid))) for grid in grids[:2]]), 0.05, 500)
     if not found.converged:
         raise Undetermined("The fit of population did not converge.")
+    diffusion_share, variance_share = shares(found.point)
     by_step = expected(found.point, terms[-1])[0].sum(axis=1)
-    return Population(*grids[:2], *shares(found.point), by_step / by_step.sum())
+    return Population(grids.diffusion, grids.variance, diffusion_share, variance_share, by_step / by_step.sum())
 
 
 def _grids(data: Data) -> Population:
