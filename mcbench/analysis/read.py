@@ -17,7 +17,7 @@ from mcbench.analysis.screening import screen
 from mcbench.errors import InputError, require_known
 from mcbench.io.readers import read_spots
 from mcbench.io.readers.assembly import MAX_FRAME, assemble
-from mcbench.io.readers.calibration import Flags, calibrate, stated_dt, why_no_dt
+from mcbench.io.readers.calibration import Flags, calibrate, stated_dt, unit_doubts, why_no_dt
 from mcbench.io.readers.spots import parse_columns
 from mcbench.io.readers.units import LENGTHS, length_unit
 from mcbench.parameters import EXPERIMENT, Parameter
@@ -106,7 +106,7 @@ def inspect(
         msd1=float(np.mean(squares, where=lags == 1)) if (lags == 1).any() else None,
         first_frame=int(rows.frame.min()),
         last_frame=int(rows.frame.max()),
-        notes=screen(tracks).notes + doubt,
+        notes=screen(tracks).notes + unit_doubts(stated) + doubt,
     )
 
 

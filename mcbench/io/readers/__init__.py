@@ -1,7 +1,7 @@
 """Trackers' files. The content chooses the reader, and a reader's library is imported only when it is chosen."""
 
+import os
 import sys
-from os import PathLike
 from pathlib import Path
 
 from mcbench.errors import InputError
@@ -13,9 +13,9 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 def read_spots(source: object, columns: Columns) -> Spots:
     """The rows of a file or a DataFrame, as they stand."""
-    if isinstance(source, str | PathLike):
+    if isinstance(source, str | os.PathLike):
         try:
-            return _read_file(Path(source).expanduser(), columns)
+            return _read_file(Path(os.path.expanduser(source)), columns)  # noqa: PTH111  (Path raises on ~$a.xlsx)
         except OSError as error:
             cause = error.strerror or f"{error}; it may be cut short or damaged"
             raise InputError(f"Cannot read the file ({cause}).") from None

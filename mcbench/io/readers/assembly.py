@@ -81,7 +81,7 @@ def _keep_tracked(values: Values, axes: list[str], notes: list[str]) -> int:
     if untracked and not kept.any():
         raise InputError(f"None of the {untracked:,} spots is in a track. Link them with a tracker first.")
     if not kept.any():
-        raise InputError("There are no positions in it. Export it again, with its tracks.")
+        raise InputError(f"No row has a value for {' and '.join(axes)}. Export it again, with its tracks.")
     if untracked:
         notes.append(f"Left out {counted(untracked, 'spot')} with no track.")
     if not kept.all():
@@ -92,7 +92,7 @@ def _keep_tracked(values: Values, axes: list[str], notes: list[str]) -> int:
 def _whole_frames(frame: np.ndarray) -> np.ndarray:
     if frame.dtype.kind == "f":
         if np.isnan(frame).any():
-            raise InputError("A spot has a position but no frame. The file may be cut short: export it again.")
+            raise InputError("A spot has a position but no frame. Fill it in, or delete that row.")
         if (wrong := frame != np.rint(frame)).any():
             raise InputError(
                 f"Frames must be whole numbers, not {frame[wrong.argmax()]:g}. If this column holds times, give it as "
@@ -107,7 +107,7 @@ def _frames_from_times(values: Values, notes: list[str]) -> np.ndarray:
     """Frames for a table that has only times, which must lie on a grid."""
     time = values["t"]
     if not np.isfinite(time).all():
-        raise InputError("A spot has a position but no time. The file may be cut short: export it again.")
+        raise InputError("A spot has a position but no time. Fill it in, or delete that row.")
     order = np.lexsort((time, values["track"]))
     rises = np.diff(time[order])[np.diff(values["track"][order]) == 0]
     rises = rises[rises > 0] if (rises > 0).any() else np.ones(1)

@@ -12,7 +12,7 @@ def follow_links(stated: Stated, values: dict[str, np.ndarray], links: np.ndarra
     """
     frames = values["frame"][links]
     links = np.where(frames[:, :1] < frames[:, 1:], links, links[:, ::-1])[frames[:, 0] != frames[:, 1]]
-    source, target = links[np.argsort(values["frame"][links.min(axis=1)], kind="stable")].T
+    source, target = links[np.argsort(values["frame"][links[:, 0]], kind="stable")].T
     first = _first_links(source, target, len(track))
     heads = np.flatnonzero(first == np.arange(len(first)))
     alone = np.flatnonzero(np.bincount(links.ravel(), minlength=len(track)) == 0)

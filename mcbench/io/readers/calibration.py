@@ -38,6 +38,15 @@ def why_no_dt(stated: Stated) -> str:
     return "the file does not state the frame interval"
 
 
+def unit_doubts(stated: Stated) -> tuple[str, ...]:
+    """The one unit that is taken from a table's column names alone, without a flag, is said aloud."""
+    note = (
+        "Read as a Spot-On table, in µm and seconds, which the file does not state. quot and saSPT use the same "
+        "column names for pixels: for those, give --unit px with --pixel-size."
+    )
+    return (note,) if stated.by_convention and stated.format == "Spot-On CSV" else ()
+
+
 def calibrate(rows: Assembled, flags: Flags, name: str) -> Tracks:
     stated, notes = rows.stated, list(rows.notes)
     unit = _unit(stated, flags, notes)
@@ -77,6 +86,8 @@ def _unit(stated: Stated, flags: Flags, notes: list[str]) -> str | None:
     if flags.unit and stated.unit and flags.unit != stated.unit:
         whose = f"the {stated.unit} usual for {stated.format}" if stated.by_convention else f"the file's {stated.unit}"
         notes.append(f"--unit {flags.unit} overrides {whose}.")
+    if flags.unit is None:
+        notes += unit_doubts(stated)
     return flags.unit or stated.unit or ("px" if flags.pixel_size else None)
 
 

@@ -28,6 +28,9 @@ def parse_numbers(column: pa.ChunkedArray, role: str, comma: bool) -> pa.Chunked
 
 def parse_ids(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, np.ndarray | None]:
     """Whole numbers if all ids are; otherwise indices into the sorted names."""
+    if pa.types.is_integer(column.type):
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.int64()), None
     text = _text(column, "track")
     with suppress(pa.ArrowInvalid):
         return pc.replace_substring_regex(text, r"^\+|[.,]0*$", "").cast(pa.int64()), None

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -26,19 +27,33 @@ def read_delimited(text: Text, columns: Columns) -> Spots:
     rows = _split(lines, separator)
     layout = find_layout(rows, columns)
     data = rows[layout.start :]
-    if max(layout.indices.values()) >= len(data[0]):
-        raise InputError(f"Line {layout.start + 1} has fewer cells than the header. The file may be cut short.")
-    body = _Body(text, separator, len(data[0]), layout)
+    ((width, _),) = Counter(len(row) for row in data if count_numbers(row) >= 2).most_common(1)
+    if max(layout.indices.values()) >= width:
+        raise InputError("The rows have fewer cells than the header. The file may be cut short: export it again.")
+    body = _Body(text, separator, width, layout)
     try:
         table = body.read({role: _type(role, data, index) for role, index in layout.indices.items()})
     except (pa.ArrowInvalid, UnicodeError):
         table = body.read_as_text()
+    if width - 1 in layout.indices.values():
+        _require_last_cell(text.unended_line(), separator, data)
     return table_spots(layout, table)
 
 
-def _fit(lines: list[str], separator: str) -> tuple[int, bool]:
-    """The right separator sets most numbers apart."""
-    return sum(map(count_numbers, _split(lines, separator))), any(separator in line for line in lines)
+def _require_last_cell(line: str, separator: str, data: Rows) -> None:
+    """A file that is cut within its last number still has the right count of cells."""
+    last, usual = line.rpartition(separator)[2], [len(row[-1]) for row in data[:-1] if len(row) == len(data[0])]
+    if line.strip(separator + " ") and len(usual) >= 20 and len(last) < min(usual) - 1 and line[-1] != " ":
+        raise InputError(
+            f"The file stops at {last!r}, in the middle of a number, so it seems to be cut short. Export it again, or "
+            "end its last line with a line break if it is whole."
+        )
+
+
+def _fit(lines: list[str], separator: str) -> tuple[float, bool]:
+    """The right separator sets most numbers apart. Spaces must win clearly, since they also stand within cells."""
+    numbers = sum(map(count_numbers, _split(lines, separator))) * (0.7 if separator == " " else 1)
+    return numbers, any(separator in line for line in lines)
 
 
 def _split(lines: list[str], separator: str) -> Rows:
@@ -72,7 +87,9 @@ class _Body:
             encoding="utf8" if aligned or self.text.encoding == "utf_8" else self.text.encoding,
             use_threads=on_odd_row is None,  # Arrow numbers rows only on one thread
         )
-        parsing = pyarrow.csv.ParseOptions(delimiter=self.separator, invalid_row_handler=on_odd_row)
+        parsing = pyarrow.csv.ParseOptions(
+            delimiter=self.separator, newlines_in_values=bool(on_odd_row), invalid_row_handler=on_odd_row
+        )
         mark = "," if self.layout.comma else "."
         converting = pyarrow.csv.ConvertOptions(
             column_types=types, include_columns=list(types), null_values=_NULLS, decimal_point=mark

@@ -13,10 +13,6 @@ HEAD_ROWS = 300
 MISSING = ("", "nan", "-nan", "none", "null", "na", "n/a", "#n/a", "<na>", "-")
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][-+]?\d+)?")
 _USUAL = {name: role for role, names in USUAL_NAMES.items() for name in names.split()}
-_SPOT_ON = (
-    "Read as a Spot-On table, in µm and seconds, which the file does not state. quot and saSPT use the same column "
-    "names for pixels: for those, give --unit px with --pixel-size."
-)
 
 
 @dataclass(frozen=True)
@@ -26,7 +22,6 @@ class Layout:
     indices: dict[str, int]  # the column of each role, from 0
     units: dict[str, str]  # as written for each role; empty if there is none
     comma: bool  # the decimal mark
-    notes: tuple[str, ...]
 
 
 def cell(row: list[str], index: int) -> str:
@@ -51,8 +46,7 @@ def find_layout(rows: Rows, columns: Columns) -> Layout:
     stated = _stated(rows[: max(top, 0)], header, data, format, indices, units)
     marks = [cell(row, indices[role]) for role in "xyzt" if role in indices for row in data]
     comma = sum("," in text for text in marks) > sum("." in text for text in marks)
-    notes = (_SPOT_ON,) if stated.by_convention and stated.unit == "um" else ()
-    return Layout(stated, start, indices, units, comma, notes)
+    return Layout(stated, start, indices, units, comma)
 
 
 def _header_row(rows: Rows, columns: Columns) -> int:
@@ -80,6 +74,8 @@ def _choose(header: list[str], data: Rows, format: Format, columns: Columns) -> 
         found = [at for at, name in enumerate(names) if name and name in wanted and at not in indices.values()]
         if found and (only := _only(header, data, role, found)) is not None:
             indices[role] = only
+    if "frame" in indices.keys() - columns and time_unit(split_name(header[indices["frame"]])[1]):
+        indices.setdefault("t", indices.pop("frame"))  # Imaris's Time counts frames, but its Time [s] does not
     if "frame" in indices and "t" in indices and "t" not in columns and not _numeric(data, indices["t"]):
         del indices["t"]  # empty, or dates and clock times: --dt is then asked for
     plain = [name.lower().replace(" ", "_") for name in header]

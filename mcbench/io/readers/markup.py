@@ -115,6 +115,8 @@ def _model(found: _Elements) -> Spots:
     notes: tuple[str, ...] = ()
     if "FilteredTracks" in found.once:
         kept = np.isin(edges[0], found.columns("TrackID", 1))
+        if not kept.any():
+            raise InputError("TrackMate's filters rejected every track. Relax them, and save the file again.")
         if hidden := len(np.unique(edges[0, ~kept])):
             notes = (f"Left out {counted(hidden, 'track')} that TrackMate's filters rejected.",)
         edges = edges[:, kept]

@@ -20,7 +20,7 @@ def table_spots(layout: Layout, columns: dict[str, pa.ChunkedArray]) -> Spots:
     for role in ("y", "z", "error"):
         if role in values and (scale := _scale(layout, role, values[role])) != 1:
             values[role] = values[role] * scale
-    return Spots(layout.stated, track, values, names, layout.notes)
+    return Spots(layout.stated, track, values, names)
 
 
 def _scale(layout: Layout, role: str, values: np.ndarray) -> float:

@@ -37,6 +37,14 @@ class Text:
     def bytes(self) -> pa.NativeFile:
         return pa.input_stream(self.path, self.compression)
 
+    def unended_line(self) -> str:
+        """The end of the last line, if no line break follows it. It is not looked for in a compressed file."""
+        if self.compression or self.encoding.startswith("utf_16"):
+            return ""
+        with self.path.open("rb") as file:
+            file.seek(max(self.path.stat().st_size - 100, 0))
+            return re.split(rb"[\r\n]", file.read())[-1].decode(self.encoding, "replace")
+
     def characters(self) -> io.TextIOWrapper:
         return io.TextIOWrapper(self.bytes(), "utf_8_sig" if self.encoding == "utf_8" else self.encoding, "replace")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -75,13 +76,12 @@ def read_workbook(path: Path, columns: Columns) -> Spots:
     if not found:
         raise InputError(max(refusals)[1] if refusals else "The workbook is empty. Export it again.")
     name, rows, layout = found[0]
-    if others := [other[0] for other in found[1:]]:
-        note = f"Only the sheet {name!r} was read. Save the others with tracks ({listed(others)}) as separate files."
-        layout = replace(layout, notes=(*layout.notes, note))
+    others = listed(other[0] for other in found[1:])
+    note = f"Only the sheet {name!r} was read. Save the others with tracks ({others}) as separate files."
     body = rows[layout.start :]
     mark = "," if layout.comma else "."
     text = {role: _as_text([_written(row[index], mark) for row in body]) for role, index in layout.indices.items()}
-    return table_spots(layout, text)
+    return replace(table_spots(layout, text), notes=(note,) if others else ())
 
 
 def _written(value: object, mark: str) -> object:
@@ -99,7 +99,9 @@ def _sheets(path: Path) -> dict[str, list[list[Any]]]:
                     raise InputError(f"The workbook unpacks to over {MAX_WORKBOOK_BYTES // 10**9} GB. Save it as CSV.")
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        return {name: rows for name in book.sheet_names if (rows := book.get_sheet_by_name(name).to_python())}
+        # Newer versions warn of a changing default for merged cells, which older ones have no argument for.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            return {name: rows for name in book.sheet_names if (rows := book.get_sheet_by_name(name).to_python())}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"This is an archive, or a workbook that is cut short or locked ({error}). Unpack it, or save it as CSV."
