@@ -295,6 +295,18 @@ def test_one_very_long_track_among_many_short_ones(tmp_path):
         assert np.array_equal(tracks.lengths, lengths) and np.array_equal(tracks.positions, written.positions)
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("size", [64, 100, 101])
+def test_slices_join_up(save, monkeypatch, pack, size):
+    monkeypatch.setattr("mcbench.io.readers.slices.SLICE_BYTES", size)
+    monkeypatch.setattr("mcbench.io.readers.delimited._Body.read_as_text", None)
+    rows = [f"{at // 10},{at % 10},{at}.5,0\r\n" for at in range(200)]
+    text = "Title\r\ntrack,frame,x_um,y_um\r\n" + "".join(rows[:150]) + ",,,\r\n" + "".join(rows[150:])
+    tracks = read(save(pack(text.encode())), dt=1)
+    assert tracks.frame.tolist() == [*range(10)] * 20 and tracks.ids.tolist() == [*range(20)]
+    assert np.array_equal(tracks.positions[:, 0], np.arange(200) + 0.5)
+
+
 def test_a_plain_table_needs_no_heavy_import(save):
     heavy = {"pandas", "scipy", "charset_normalizer", "jax", "pyarrow.compute"}
     code = f"import sys, mcbench.analysis.read as r; r.inspect(sys.argv[1]); print({heavy} & set(sys.modules))"

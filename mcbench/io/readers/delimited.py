@@ -13,8 +13,9 @@ import pyarrow.csv
 
 from mcbench.errors import InputError
 from mcbench.io.readers.header import HEAD_ROWS, MISSING, NUMBER, Layout, Rows, cell, count_numbers, find_layout
+from mcbench.io.readers.slices import Arrays, gather
 from mcbench.io.readers.spots import Columns, Spots
-from mcbench.io.readers.table import table_spots
+from mcbench.io.readers.table import Column, table_spots, to_numbers
 from mcbench.io.readers.text import Text
 
 _SEPARATORS = "\t;,| "
@@ -78,15 +79,31 @@ class _Body:
     width: int
     layout: Layout
 
-    def read(self, types: dict[str, pa.DataType], on_odd_row: Any = None) -> dict[str, pa.ChunkedArray]:
-        roles = {index: role for role, index in self.layout.indices.items()}
+    def read(self, types: dict[str, pa.DataType]) -> dict[str, Column]:
+        if types["track"] == pa.string() or self.separator == " " or self.text.encoding.startswith("utf_16"):
+            return self._read_whole(types)
+
+        def parse(lines: pa.Buffer, first: bool) -> Arrays:
+            skip = self.layout.start if first else 0
+            table = self._parse(pa.BufferReader(lines), types, skip_rows=skip, use_threads=False)
+            return {role: to_numbers(table[role], role) for role in types}
+
+        with self.text.bytes() as stream:
+            return gather(stream, parse, self.text.path.stat().st_size)
+
+    def _read_whole(self, types: dict[str, pa.DataType], on_odd_row: Any = None) -> dict[str, pa.ChunkedArray]:
         aligned = self.separator == " "
-        reading = pyarrow.csv.ReadOptions(
-            skip_rows=self.layout.start,
-            column_names=[roles.get(index, str(index)) for index in range(self.width)],
-            encoding="utf8" if aligned or self.text.encoding == "utf_8" else self.text.encoding,
-            use_threads=on_odd_row is None,  # Arrow numbers rows only on one thread
-        )
+        encoding = "utf8" if aligned or self.text.encoding == "utf_8" else self.text.encoding
+        with self._single_spaced() if aligned else self.text.bytes() as stream:
+            # Arrow numbers rows only on one thread.
+            table = self._parse(
+                stream, types, on_odd_row, skip_rows=self.layout.start, encoding=encoding, use_threads=not on_odd_row
+            )
+        return {role: table[role] for role in types}
+
+    def _parse(self, stream: Any, types: dict[str, pa.DataType], on_odd_row: Any = None, **reading: Any) -> pa.Table:
+        roles = {index: role for role, index in self.layout.indices.items()}
+        names = [roles.get(index, str(index)) for index in range(self.width)]
         parsing = pyarrow.csv.ParseOptions(
             delimiter=self.separator, newlines_in_values=bool(on_odd_row), invalid_row_handler=on_odd_row
         )
@@ -94,9 +111,7 @@ class _Body:
         converting = pyarrow.csv.ConvertOptions(
             column_types=types, include_columns=list(types), null_values=_NULLS, decimal_point=mark
         )
-        with self._single_spaced() if aligned else self.text.bytes() as stream:
-            table = pyarrow.csv.read_csv(stream, reading, parsing, converting)
-        return {role: table[role] for role in types}
+        return pyarrow.csv.read_csv(stream, pyarrow.csv.ReadOptions(column_names=names, **reading), parsing, converting)
 
     def read_as_text(self) -> dict[str, pa.ChunkedArray]:
         """The slow way, for untidy files: it passes over blank rows and comments, and finds the row that is wrong."""
@@ -109,7 +124,7 @@ class _Body:
             return "error"
 
         try:
-            return self.read(dict.fromkeys(self.layout.indices, pa.string()), on_odd_row)
+            return self._read_whole(dict.fromkeys(self.layout.indices, pa.string()), on_odd_row)
         except (pa.ArrowInvalid, UnicodeError) as error:
             if not odd:
                 raise InputError(f"Cannot read the table ({str(error)[:200]}). Save it again as UTF-8 CSV.") from None
@@ -125,4 +140,6 @@ class _Body:
             content = file.read().replace("\t", " ")
         while "  " in content:
             content = content.replace("  ", " ")
-        return pa.BufferReader(content.replace(" \n", "\n").replace("\n ", "\n").strip(" ").encode())
+        copy = pa.BufferOutputStream()  # Arrow's threads must not be left holding Python's memory at exit
+        copy.write(content.replace(" \n", "\n").replace("\n ", "\n").strip(" ").encode())
+        return pa.BufferReader(copy.getvalue())

@@ -1,6 +1,7 @@
 """The one table reader: Arrow columns, from any container, become spots."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,13 +11,15 @@ from mcbench.io.readers.header import Layout
 from mcbench.io.readers.spots import Spots
 from mcbench.io.readers.units import LENGTHS, length_unit
 
+Column = Any
+"""An Arrow ChunkedArray, or what `to_numbers` has made of one."""
 _NUMPY = {pa.int64(): np.int64, pa.float64(): np.float64}
 
 
-def table_spots(layout: Layout, columns: dict[str, pa.ChunkedArray]) -> Spots:
+def table_spots(layout: Layout, columns: dict[str, Column]) -> Spots:
     """Empties `columns` as it goes, so that a large table is never held twice."""
     track, names = _track_ids(columns.pop("track"))
-    values = {role: _numbers(columns.pop(role), role, layout.comma) for role in list(columns)}
+    values = {role: to_numbers(columns.pop(role), role, layout.comma) for role in list(columns)}
     for role in ("y", "z", "error"):
         if role in values and (scale := _scale(layout, role, values[role])) != 1:
             values[role] = values[role] * scale
@@ -37,23 +40,28 @@ def _scale(layout: Layout, role: str, values: np.ndarray) -> float:
     return sizes[unit] / sizes[wanted]
 
 
-def _numbers(column: pa.ChunkedArray, role: str, comma: bool) -> np.ndarray:
+def to_numbers(column: Column, role: str, comma: bool = False) -> np.ndarray:
+    """An empty cell becomes NaN, or -1 among whole track ids."""
+    if isinstance(column, np.ndarray):
+        return column
     if column.type not in _NUMPY:
         from mcbench.io.readers.cells import parse_numbers
 
         column = parse_numbers(column, role, comma)
-    whole = column.type == pa.int64() and not column.null_count and role not in ("x", "y", "z", "error")
-    return _to_numpy(column, np.int64, 0) if whole else _to_numpy(column, np.float64, np.nan)
+    counts = role == "track" or (not column.null_count and role not in ("x", "y", "z", "error"))
+    whole = counts and column.type == pa.int64()
+    return _to_numpy(column, np.int64, -1) if whole else _to_numpy(column, np.float64, np.nan)
 
 
-def _track_ids(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray | None]:
-    if column.type == pa.int64():
-        return _to_numpy(column, np.int64, -1), None
-    if column.type == pa.float64():
-        ids = _to_numpy(column, np.float64, -1)
+def _track_ids(column: Column) -> tuple[np.ndarray, np.ndarray | None]:
+    if isinstance(column, np.ndarray) or column.type in _NUMPY:
+        ids = to_numbers(column, "track")
+        if ids.dtype == np.int64:
+            return ids, None
         ids[np.isnan(ids)] = -1
         if ((ids == np.rint(ids)) & (np.abs(ids) < 2**63)).all():
             return ids.astype(np.int64), None
+        column = pa.chunked_array([ids])
     from mcbench.io.readers.cells import parse_ids
 
     codes, names = parse_ids(column)

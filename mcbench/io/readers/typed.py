@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 import zipfile
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -55,8 +56,10 @@ def read_parquet(path: Path, columns: Columns) -> Spots:
             if file.metadata.num_rows > MAX_PARQUET_ROWS:
                 raise InputError(f"The table is past the limit of {MAX_PARQUET_ROWS:,} rows. Split it by track.")
             names = file.schema_arrow.names
-            head = next(file.iter_batches(HEAD_ROWS), [])
-            layout = _layout(names, [values.to_pylist() for values in getattr(head, "columns", [])], columns)
+            heads = [
+                values.to_pylist() for batch in islice(file.iter_batches(HEAD_ROWS), 1) for values in batch.columns
+            ]
+            layout = _layout(names, heads, columns)
             table = file.read([names[index] for index in layout.indices.values()])
             chosen = {role: table[table.column_names.index(names[index])] for role, index in layout.indices.items()}
     except pa.ArrowException as error:
