@@ -19,12 +19,14 @@ def screen(tracks: Tracks) -> Tracks:
         kept = ~np.isin(tracks.frame, frozen)
         notes.append(
             f"Every position repeats exactly in frames {_stretches(frozen)}, as if the movie froze. Left out the "
-            f"{counted(np.count_nonzero(~kept), 'localisation')} in those frames."
+            f"{counted(int((~kept).sum()), 'localisation')} in those frames."
         )
         tracks = tracks.keep(kept)
         steps, following = _sample(tracks)
     if len(steps):
-        notes += filter(None, [_zero_steps(steps, rounded), not rounded and _lines(steps, following), _drift(steps)])
+        notes += filter(
+            None, [_zero_steps(steps, rounded), None if rounded else _lines(steps, following), _drift(steps)]
+        )
     new = [note for note in notes if note not in tracks.notes]
     return replace(tracks, notes=(*tracks.notes, *new)) if new else tracks
 
