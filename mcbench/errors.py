@@ -1,4 +1,4 @@
-"""The one exception for input that cannot be used."""
+"""The exceptions for input that cannot be used."""
 
 from collections.abc import Collection
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the remedy."""
+
+
+class MethodError(InputError):
+    """A user's own method raised an exception, or gave an answer of the wrong form."""
 
 
 def require_known(name: object, known: Collection[str], what: str) -> str:

@@ -1,8 +1,10 @@
 """The names of methods and papers. Their modules load on first use."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -29,9 +31,27 @@ class Method:
     options: tuple[str, ...] = ()  # the `Options` that a classifier reads
     by_frame: bool = False  # labels blocks that have a row for each frame
     always_fits: bool = False  # has no use for the true parameters
+    function: Any = field(default=None, compare=False, repr=False)  # a user's own; `module` then says where it is from
+    arguments: tuple[str, ...] = ()  # that the function asks for
+    digest: str = ""  # of the function
 
-    def load(self) -> ModuleType:
-        return import_module(self.module)
+    @property
+    def is_own(self) -> bool:
+        return self.function is not None
+
+    @property
+    def on_host(self) -> bool:
+        """Whether it is plain Python, which JAX cannot trace."""
+        return self.is_own and "mask" not in self.arguments
+
+    def load(self) -> Any:
+        """The method's module, or for a user's function an object that stands in for one."""
+        return import_module("mcbench.engine.own").Own(self) if self.is_own else import_module(self.module)
+
+
+Named = str | Method | Callable[..., Any]
+Methods = Named | Iterable[Named] | Mapping[str, Named]
+"""Names, `file.py:function` or functions. A mapping gives each its name in tables."""
 
 
 def _estimator(name: str, summary: str, **traits: Any) -> Method:
@@ -77,21 +97,78 @@ CLASSIFIERS = {name: method for name, method in METHODS.items() if method.is_cla
 PAPERS = {name: f"mcbench.papers.{name}" for name in ("shuang", "bosch", "maps", "beyond")}
 
 
-def find_methods(names: str | Iterable[str], among: Mapping[str, Method] = METHODS) -> tuple[Method, ...]:
-    """The methods named in a list or in comma-separated text, each once."""
-    if isinstance(names, str):
-        names = [name for name in names.split(",") if name.strip()]
-    if not isinstance(names, Iterable) or not (names := list(names)):
+def find_methods(given: Methods, among: Mapping[str, Method] = METHODS) -> tuple[Method, ...]:
+    """The methods in a list, a mapping or comma-separated text, each once. Users' own must be of a kind in `among`."""
+    if isinstance(given, str):
+        given = [name for name in given.split(",") if name.strip()]
+    if isinstance(given, Mapping):
+        found = [_find(each, among, str(name)) for name, each in given.items()]
+    else:
+        found = [_find(each, among) for each in (given if isinstance(given, Iterable) else [given])]
+    if not found:
         raise InputError(f"methods must list at least one of: {', '.join(among)}.")
-    return tuple(dict.fromkeys(among[require_known(name, among, "method")] for name in names))
+    methods = tuple(dict.fromkeys(found))
+    names = [method.name for method in methods]
+    for method in methods:
+        if method.is_own and (method.name in METHODS or names.count(method.name) > 1):
+            raise InputError(f"Two methods are called {method.name}. Rename one, or give methods as {{name: method}}.")
+        if all(method.is_classifier != known.is_classifier for known in among.values()):
+            kind = "a classifier, since it takes" if method.is_classifier else "an estimator, since it does not take"
+            raise InputError(f"{method.name} is {kind} states, so it cannot be used here.")
+    return methods
 
 
-def find_method(name: Any, among: Mapping[str, Method]) -> Method:
+def find_method(name: Methods, among: Mapping[str, Method]) -> Method:
     """One method that can run on given tracks, which a limit cannot."""
-    found = find_methods(name if isinstance(name, str) else [name], {n: m for n, m in among.items() if not m.is_limit})
+    found = find_methods(name, {known: method for known, method in among.items() if not method.is_limit})
     if len(found) > 1:
         raise InputError(f"Give one method, not {len(found)}.")
     return found[0]
+
+
+def _find(given: Any, among: Mapping[str, Method], name: str = "") -> Method:
+    if isinstance(given, Method):
+        return given
+    text = str(given).strip()
+    if text.lower() in METHODS:
+        return among[require_known(text, among, "method")]
+    from mcbench import plugins
+
+    if callable(given):
+        return _own(name or getattr(given, "__name__", type(given).__name__), "a Python session", given)
+    if ".py" in text.lower():
+        file, _, function = text.rpartition(":")
+        if not file.lower().endswith(".py"):
+            raise InputError(f"Say which function of {text} to run, as in my_file.py:function.")
+        path = Path(file).expanduser().absolute()
+        loaded = plugins.load(f"{path}:{function}", lambda: plugins.from_file(path, function))
+        return _own(name or f"{path.name}:{function}", f"the file {path}", loaded)
+    points = plugins.installed()
+    point = points[require_known(given, [*among, *points], "method")]
+    return _own(name or point.name.lower(), f"the entry point {point.value}", plugins.load(point.value, point.load))
+
+
+def _own(name: str, source: str, function: Any) -> Method:
+    """What the function asks for says what it is: see docs/own-methods.md."""
+    from mcbench import fingerprint, plugins
+
+    # Names go into tables and figures, where other characters would start a formula.
+    if not re.fullmatch(r"[\w<][\w .:<>()+=-]{0,79}", name):
+        raise InputError(f"{name!r} cannot be a method's name. Use up to 80 letters, digits and _ . : - ( ).")
+    asked = plugins.arguments(function, name)
+    classifies, fits = "states" in asked, "tracks" in asked
+    return Method(
+        name,
+        source,
+        "is your own method",
+        classifies,
+        has_fit=fits and not classifies,
+        options=("segment",) * ("segment" in asked) + ("min_duration",) * classifies,
+        always_fits=fits,
+        function=function,
+        arguments=asked,
+        digest=fingerprint.digest(function),
+    )
 
 
 def load_paper(name: str) -> ModuleType:

@@ -1,5 +1,4 @@
 import logging
-from types import SimpleNamespace
 
 import jax
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 from scipy import stats
 
 import mcbench
-from mcbench.engine import devices, estimating, layout, programs, scores
+from mcbench.engine import layout, programs, scores
 from mcbench.engine.batches import Batch
 from mcbench.registry import CLASSIFIERS, ESTIMATORS
 from mcbench.simulation.noise import source_keys
@@ -70,10 +69,10 @@ def test_results_do_not_depend_on_threads_grouping_or_other_cells(monkeypatch):
     expected = run("mle1", {"frames": 21}, **spec).table
     alone = run("mle1", {"frames": 21, "x": 1, "blinking": 0.3}, tracks=40_000, replicates=2).table
     pd.testing.assert_frame_equal(alone, expected[5:6].reset_index(drop=True), check_exact=True)
-    for module in (devices, estimating):
-        monkeypatch.setattr(module, "thread_count", lambda device: 5)
     monkeypatch.setitem(layout._BATCH_ELEMENTS, "cpu", 50_000)
-    pd.testing.assert_frame_equal(run("mle1", {"frames": 21}, **spec).table, expected, check_exact=True)
+    for threads in (1, 2, 5):
+        found = mcbench.sweep({"methods": "mle1", "experiment": {"frames": 21}, **spec}, threads=threads).table
+        pd.testing.assert_frame_equal(found, expected, check_exact=True)
 
 
 def test_replicates_are_new_tracks_and_tracks_can_be_an_axis():
@@ -120,9 +119,9 @@ def test_progress_counts_every_track_of_every_cell():
 
 def test_the_gpu_form_of_the_programs_gives_the_cpu_result(monkeypatch):
     spec = mcbench.Spec(methods=PER_TRACK, experiment={"frames": 50, "blinking": 0.3, "x": 1}, tracks=1500)
-    expected = estimating.run_estimators(spec, devices.choose_device("cpu"))
-    monkeypatch.setattr(estimating, "map_in_order", lambda run, tasks, device: map(run, tasks))
-    found = estimating.run_estimators(spec, SimpleNamespace(platform="gpu"))
+    expected, holding = mcbench.sweep(spec, device="cpu").table, layout.Layout.holding
+    monkeypatch.setattr(layout.Layout, "holding", lambda *shape: holding(*shape[:-1], "gpu"))
+    found = mcbench.sweep(spec, device="cpu").table
     for metric in ("bias", "rsd", "failed"):
         np.testing.assert_allclose(found[metric], expected[metric], atol=1e-4)
 
@@ -145,6 +144,7 @@ def test_every_program_lowers_for_cuda(steps, dtype):
         lower(programs.trial_program(shape, method), used, walk, one) for method in map(ESTIMATORS.get, PER_TRACK)
     )
     lower(scores.sums_program("gpu"), outcomes, used)
+    lower(scores.pair_program("gpu"), *outcomes[:2], used)
     for method in map(ESTIMATORS.get, PER_TRACK):
         if not method.is_limit:
             lower(programs.estimate_program(shape, method, method.intervals and steps == 20), used, block)

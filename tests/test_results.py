@@ -10,7 +10,7 @@ SPEC = {"methods": ["mle1", "cve"], "tracks": 500, "experiment": {"frames": 21},
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 def test_saved_results_open_whole(tmp_path):
@@ -63,15 +63,20 @@ def test_repeating_a_run_keeps_its_figures_and_plot_replaces_no_other_file(tmp_p
     assert contents(tmp_path) == before
 
 
-def test_a_running_sweep_holds_its_folder_and_an_interrupted_one_frees_it(tmp_path):
+def test_a_running_sweep_holds_its_folder_and_so_does_its_saved_work(tmp_path):
     def intrude(*_):
         with pytest.raises(InputError, match="different run"):
             mcbench.sweep(SPEC, tmp_path, seed=1)
+        for change in ({}, {"seed": 1, "overwrite": True}):
+            with pytest.raises(InputError, match="Another run is using"):
+                mcbench.sweep(SPEC, tmp_path, **change)
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         mcbench.sweep(SPEC, tmp_path, progress=intrude)
-    assert contents(tmp_path) == {}
+    with pytest.raises(InputError, match="was stopped"):
+        mcbench.sweep(SPEC, tmp_path, seed=1)
+    assert set(contents(tmp_path)) == {"run.json"}
 
 
 @pytest.mark.parametrize("damage", [lambda t: t[:-1], lambda t: t.sort_values("x"), lambda t: t.drop(columns="rsd")])

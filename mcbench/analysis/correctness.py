@@ -15,7 +15,7 @@ from mcbench.experiment import Experiment
 from mcbench.fitting import LEAST_LABELLED, MOST_ABSTENTION
 from mcbench.io.results import Results
 from mcbench.parameters import TRACKS
-from mcbench.registry import CLASSIFIERS, find_methods
+from mcbench.registry import CLASSIFIERS, Method, Methods, find_methods
 from mcbench.spec import Spec
 
 _SEGMENTS = (3, 4, 5, 7, 9, 11, 15, 21, 31, 51, 81)
@@ -39,7 +39,7 @@ class Correctness:
 
 def correctness(
     experiment: Experiment,
-    method: str | list[str] | None = None,
+    method: Methods | None = None,
     segment: int | str | Iterable[int] | None = None,
     *,
     tracks: int = 1000,
@@ -71,11 +71,12 @@ def correctness(
         # Small data sets scatter the most, and are cheap.
         replicates = min(max(400_000 // (TRACKS.parse(tracks) * (experiment.most_steps + 1)), 4), 16)
     settings: dict[str, Any] = {"tracks": tracks, "replicates": replicates, "known": known, "seed": seed}
-    settings |= {"methods": [each.name for each in methods], "lags": lags, "min_duration": min_duration}
+    settings |= {"methods": methods, "lags": lags, "min_duration": min_duration}
 
     results = sweep(Spec(experiment=experiment, sweep=axes, **settings), device=device, progress=progress)
-    table = _rows(results, experiment)
-    return Correctness(table, *_recommend(table, known), results.run)
+    by_name = {each.name: each for each in methods}
+    table = _rows(results, experiment, by_name)
+    return Correctness(table, *_recommend(table, known, by_name), results.run)
 
 
 def _usual_segments(experiment: Experiment) -> list[int]:
@@ -97,10 +98,10 @@ def _rates(experiment: Experiment) -> list[Any]:
     return [(jumps / (frames * experiment.dt)).tolist() for frames in _LIFETIME_FRAMES]
 
 
-def _rows(results: Results, experiment: Experiment) -> pd.DataFrame:
+def _rows(results: Results, experiment: Experiment, methods: dict[str, Method]) -> pd.DataFrame:
     """A method without windows gets one row, with no segment."""
     full = results.table
-    windowed = full["method"].map(lambda name: "segment" in CLASSIFIERS[name].options)
+    windowed = full["method"].map(lambda name: "segment" in methods[name].options)
     table = full.loc[:, "method":].copy()
     table.insert(1, "segment", full.get("segment", pd.Series(0, full.index)).where(windowed).astype("Int64"))
     if "rates" in results.axes:
@@ -109,10 +110,10 @@ def _rows(results: Results, experiment: Experiment) -> pd.DataFrame:
     return table.drop_duplicates([key for key in ("lifetime", "method", "segment") if key in table], ignore_index=True)
 
 
-def _recommend(table: pd.DataFrame, known: bool) -> tuple[str | None, int | None, str]:
+def _recommend(table: pd.DataFrame, known: bool, methods: dict[str, Method]) -> tuple[str | None, int | None, str]:
     silent = table[table["correctness"].isna()].groupby("note", sort=False)["method"]
     notes = " ".join(f"No answer from {', '.join(names.unique())}: {note}" for note, names in silent)
-    rows = table[table["correctness"].notna() & ~table["method"].map(lambda name: CLASSIFIERS[name].is_limit)]
+    rows = table[table["correctness"].notna() & ~table["method"].map(lambda name: methods[name].is_limit)]
     if rows.empty:
         return None, None, notes
     rows = rows[rows["labelled"] >= min(LEAST_LABELLED, rows["labelled"].max())]
@@ -131,13 +132,13 @@ def _recommend(table: pd.DataFrame, known: bool) -> tuple[str | None, int | None
         notes = f"At a lifetime of {lifetimes} the labels are no better than that. {notes}".strip()
     first = best.iloc[0]
     segment = None if pd.isna(first["segment"]) else int(first["segment"])
-    reason = " ".join(filter(None, [*_explain(best, rows[rows["method"] != first["method"]], known), notes]))
-    return first["method"], segment, reason
+    parts = _explain(best, rows[rows["method"] != first["method"]], known, methods[first["method"]])
+    return first["method"], segment, " ".join(filter(None, [*parts, notes]))
 
 
-def _explain(best: pd.DataFrame, others: pd.DataFrame, known: bool) -> list[str]:
+def _explain(best: pd.DataFrame, others: pd.DataFrame, known: bool, method: Method) -> list[str]:
     first, last = best.iloc[0], best.iloc[-1]
-    parts = [f"{first['method']} {CLASSIFIERS[first['method']].summary}."]
+    parts = [f"{method.name} {method.summary}."]
     if "lifetime" in best:
         parts.append(
             f"It is right {first['correctness']:.1%} of the time if the shortest lifetime is {first['lifetime']:g} s, "

@@ -42,8 +42,10 @@ def plot(
     paths: list[Path] = []
     with house_style():
         for name, figure in figures:
+            files = [f"{name}.png", f"{name}.pdf"]
             if not overwrite:
-                folder.check_own(run, [f"{name}.png", f"{name}.pdf"])
+                folder.check_own(run, files)
+            # Listed first, so that a run killed here does not leave a figure that seems to be someone else's.
+            folder.add_files(run, [run / file for file in files])
             paths += save_figure(figure, run / name)
-            folder.add_files(run, paths)
     return paths

@@ -11,7 +11,7 @@ from mcbench.engine.devices import Progress
 from mcbench.experiment import Experiment
 from mcbench.fitting import MOST_ABSTENTION
 from mcbench.io.results import SHAKY, Results, is_shaky
-from mcbench.registry import ESTIMATORS, find_methods
+from mcbench.registry import ESTIMATORS, Methods, find_methods
 from mcbench.spec import Spec
 
 _FEWEST_ANSWERS = 100
@@ -29,7 +29,7 @@ class Precision:
 
 def precision(
     experiment: Experiment,
-    method: str | list[str] | None = None,
+    method: Methods | None = None,
     tracks: int = 100_000,
     seed: int = 0,
     *,
@@ -42,8 +42,11 @@ def precision(
     limits = [name for name, known in ESTIMATORS.items() if known.is_limit and experiment.is_plain]
     names = [known.name for known in chosen if not known.is_limit]
 
-    def score(methods: list[str]) -> Results:
-        coverage = any(ESTIMATORS[name].intervals for name in methods)
+    by_name = ESTIMATORS | {known.name: known for known in chosen}
+
+    def score(names: list[str]) -> Results:
+        methods = [by_name[name] for name in names]
+        coverage = any(known.intervals for known in methods)
         spec = Spec(methods=methods, experiment=experiment, tracks=tracks, seed=seed, coverage=coverage)
         return sweep(spec, device=device, progress=progress)
 
@@ -51,7 +54,8 @@ def precision(
     table = results.table.loc[:, "method":]
     estimators = table[table["method"].isin(names) & (table["failed"] < 1)]
     if estimators.empty:
-        why = f"Tracks are too short: {', '.join(f'{n} needs {ESTIMATORS[n].min_steps} steps' for n in names)}."
+        why = f"Tracks are too short: {', '.join(f'{n} needs {by_name[n].min_steps} steps' for n in names)}."
+        why = " ".join(filter(None, table.get("note", ()))) or why
         return Precision(table, None, why if names else "No estimator was asked for.", results.run)
     ranked = estimators[estimators["failed"] <= estimators["failed"].min() + MOST_ABSTENTION]
     passed_over = [name for name in names if name not in set(ranked["method"])]
@@ -61,18 +65,18 @@ def precision(
     if (1 - ranked["failed"].min()) * results.run["spec"]["tracks"] < _FEWEST_ANSWERS:
         return Precision(table, None, f"Ranking needs {_FEWEST_ANSWERS} fitted tracks. Simulate more.", results.run)
     best, *others = ranked.sort_values("rmse_common").itertuples()
-    reason = _explain(experiment, best, others[:1], passed_over)
+    reason = _explain(experiment, best, by_name[best.method].summary, others[:1], passed_over)
     if shaky := ", ".join(table["method"][is_shaky(table)]):
         reason += f" For {shaky} a few tracks make up much of the rmse: {SHAKY}"
     return Precision(table, best.method, reason, results.run)
 
 
-def _explain(experiment: Experiment, best: Any, runners_up: list[Any], passed_over: list[str]) -> str:
+def _explain(experiment: Experiment, best: Any, summary: str, runners_up: list[Any], passed_over: list[str]) -> str:
     states = zip(experiment.sigmas, experiment.diffusions, strict=True)
     xs = " and ".join(f"{sigma**2 / (diffusion * experiment.interval):.3g}" for sigma, diffusion in states)
     where = f"At x = {xs}" if len(experiment.diffusions) == 1 else f"Over all the states together, at x = {xs},"
     parts = [
-        f"{best.method} {ESTIMATORS[best.method].summary}. {where} its D for one track "
+        f"{best.method} {summary}. {where} its D for one track "
         f"is off by {best.rmse_common:.1%} (rmse), with a bias of {best.bias:+.1%}."
     ]
     for second in runners_up:
@@ -85,7 +89,7 @@ def _explain(experiment: Experiment, best: Any, runners_up: list[Any], passed_ov
     if abs(best.bias) > 0.1 + 2 * best.bias_mcse:
         parts.append("Averaging over tracks does not remove the bias.")
     if best.failed >= 0.01:
-        parts.append(f"{best.failed:.0%} of the tracks are too short to fit.")
+        parts.append(f"{best.failed:.0%} of the tracks are too short to fit, or failed.")
     if best.rmse_common >= 1:
         parts.append("The error is as large as D itself: use longer tracks, a longer dt or a smaller sigma.")
     if experiment.sigma and experiment.error >= 1:

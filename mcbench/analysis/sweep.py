@@ -1,6 +1,8 @@
 """`sweep`: any grid of parameters × methods."""
 
+import logging
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,12 +10,16 @@ from typing import Any
 import pandas as pd
 
 from mcbench.analysis.plot import plot
-from mcbench.engine.classifying import run_classifiers
-from mcbench.engine.devices import Progress, choose_device, describe_device
-from mcbench.engine.estimating import run_estimators
+from mcbench.engine.devices import Progress
+from mcbench.engine.run import Run
+from mcbench.engine.runners import Local, Runner
+from mcbench.engine.sweeping import run_sweep
+from mcbench.errors import InputError
 from mcbench.io import folder
 from mcbench.io.results import TABLE, Results, table_value
+from mcbench.io.work import Work, locked
 from mcbench.parameters import AXES
+from mcbench.registry import Methods
 from mcbench.spec import Cell, Spec
 
 
@@ -21,47 +27,77 @@ def sweep(
     spec: Spec | Mapping[str, Any] | str | PathLike[str],
     out: str | PathLike[str] | None = None,
     *,
-    method: str | list[str] | None = None,
+    method: Methods | None = None,
     tracks: int | None = None,
     seed: int | None = None,
     device: str = "auto",
+    threads: int | None = None,
+    scheduler: Any = None,
     figures: bool = True,
     overwrite: bool = False,
     progress: Progress | None = None,
+    **keys: Any,
 ) -> Results:
     """Score each method on each cell of a spec: a TOML file, a mapping with the same keys, or a `Spec`.
 
-    `method`, `tracks` and `seed` replace the spec's values. With `out`, the folder gets results.csv,
-    run.json and figures; one that holds a different run is refused unless `overwrite` is set.
+    `method`, `tracks`, `seed` and any other key replace the spec's values. `scheduler` is a Dask client or
+    a scheduler's address; without it the sweep runs on this machine's devices.
+
+    With `out`, work is saved as it finishes, and the folder gets results.csv, run.json and figures. The same
+    sweep, or one that adds to it, computes only what the folder lacks. A different one needs `overwrite`.
     """
-    spec = Spec.read(spec, methods=method, tracks=tracks, seed=seed)
-    chosen = choose_device(device)
-    record = folder.new_record(spec.to_dict(), describe_device(chosen), spec.inputs())
-    if out is None:
-        return Results(_run(spec, chosen, progress), record)
-    with folder.claimed(Path(out), record, overwrite):
-        table = _run(spec, chosen, progress)
-        folder.save(Path(out), record, {TABLE: table})
-    if figures:
-        plot(out, overwrite=overwrite)
-    return Results(table, folder.read_record(Path(out)))
+    spec = Spec.read(spec, **keys, **({} if method is None else {"methods": method}), tracks=tracks, seed=seed)
+    own = {
+        method.name: {"source": method.module, "digest": method.digest, "options": list(method.options)}
+        for method in spec.methods
+        if method.is_own
+    }
+    record = folder.new_record(spec.to_dict(), device, spec.inputs()) | ({"own_methods": own} if own else {})
+    if out is not None:
+        folder.check_free(Path(out), record, overwrite)
+    with _runner(device, threads, scheduler) as runner:
+        record["device"] = runner.device
+        if out is None:
+            return Results(_table(Run(spec, runner, progress=progress), own), record)
+        record["numerics"] = runner.numerics()
+        context = [folder.FORMAT, record["numerics"], spec.seed, spec.precision, spec.known]
+        with locked(Path(out)) as place:
+            with folder.claimed(Path(out), record, overwrite), Work(place, context) as work:
+                table = _table(Run(spec, runner, work, progress), own)
+                folder.save(Path(out), record, {TABLE: table})
+                work.keep_only_used()
+            if figures:
+                plot(out, overwrite=overwrite)
+            return Results(table, folder.read_record(Path(out)))
 
 
-def _run(spec: Spec, device: Any, progress: Progress | None) -> pd.DataFrame:
-    if spec.classifies:
-        metrics = pd.DataFrame(run_classifiers(spec, device, progress))
-    else:
-        metrics = pd.DataFrame(
-            {name: values.ravel() for name, values in run_estimators(spec, device, progress).items()}
-        )
-    options = {name for method in spec.methods for name in method.options}
+def _runner(device: str, threads: int | None, scheduler: Any) -> AbstractContextManager[Runner]:
+    if scheduler is None:
+        return nullcontext(Local(device, threads))
+    if threads is not None:
+        raise InputError("threads is for this machine. With a scheduler, give --nthreads to `dask worker` instead.")
+    from mcbench.engine.cluster import connect
+
+    return connect(scheduler, device)
+
+
+def _table(run: Run, own: dict[str, dict[str, Any]]) -> pd.DataFrame:
+    """The results. What went wrong with a user's method is also logged, and added to its entry in `own`."""
+    cells, metrics = run_sweep(run)
+    options = {name for method in run.spec.methods for name in method.options}
 
     def parameters(cell: Cell) -> dict[str, Any]:
         used = {name: value for name, value in cell.options._asdict().items() if name in options and value is not None}
         values = cell.experiment.parameters() | used | {"tracks": cell.tracks}
         return {name: table_value(value) for name, value in values.items()}
 
-    cells = pd.DataFrame(map(parameters, spec.cells))
-    cells = cells[[name for name in AXES if name in cells]].assign(replicates=spec.replicates)
-    rows = cells.merge(pd.DataFrame({"method": [method.name for method in spec.methods]}), how="cross")
-    return pd.concat([rows, metrics], axis=1)
+    rows = pd.DataFrame(map(parameters, cells))
+    rows = rows[[name for name in AXES if name in rows]].assign(replicates=[cell.replicates for cell in cells])
+    rows = rows.merge(pd.DataFrame({"method": [method.name for method in run.spec.methods]}), how="cross")
+    table = pd.concat([rows, pd.DataFrame({name: values.ravel() for name, values in metrics.items()})], axis=1)
+    for name, entry in own.items():
+        # Every report of a fault names the method.
+        if faults := [note for note in table["note"][table["method"] == name] if f"{name} " in note]:
+            entry["fault"] = faults[0]
+            logging.getLogger("mcbench").warning("%s (%s of %s cells)", faults[0], len(faults), len(cells))
+    return table

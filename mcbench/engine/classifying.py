@@ -1,138 +1,88 @@
-"""Runs a spec of classifiers. Each task simulates one data set, and fits and scores every method on it."""
+"""Runs a spec of classifiers. Each data set is a task, and is computed only for the methods that lack it."""
 
-import functools
-import itertools
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
-import jax.numpy as jnp
-from jaxtyping import Array
+import numpy as np
 
-from mcbench.engine.batches import by_track
-from mcbench.engine.datasets import DataSet, Part, simulated
-from mcbench.engine.devices import Progress, map_in_order, thread_count
-from mcbench.engine.label_scores import Score, Tally, counter
-from mcbench.errors import InputError
+from mcbench.engine.label_scores import Score, Tally, Trial
+from mcbench.engine.label_trials import Entry, Task, lacking, name_of, run_task
+from mcbench.engine.run import Run
+from mcbench.engine.variants import Variant
 from mcbench.experiment import Experiment
-from mcbench.fitting import LEAST_LABELLED, MAX_CLASSES, Fit, Options, Undetermined
-from mcbench.likelihood.runs import enforce_duration
 from mcbench.registry import CLASSIFIERS, Method
-from mcbench.spec import Spec
+from mcbench.spec import Cell
 
 
-class Variant(NamedTuple):
-    """A method with the options that it reads."""
-
-    method: Method
-    options: Options
-
-    @classmethod
-    def of(cls, method: Method, options: Options) -> "Variant":
-        return cls(method, Options(**{name: getattr(options, name) for name in method.options}))
-
-    def fit(self, data: DataSet, states: int) -> Fit:
-        data.require_motion()
-        return self.method.load().fit(data, states, self.options)
-
-    def evidence(self, data: DataSet) -> dict[int, float]:
-        """A score for one state, two and so on, until it falls. The highest is the method's choice."""
-        if not hasattr(self.method.load(), "evidence"):
-            raise InputError(f"{self.method.name} cannot choose the number of states. Give a number.")
-        data.require_motion()
-        scores: dict[int, float] = {}
-        for states in range(1, MAX_CLASSES + 1):
-            scores[states] = self.method.load().evidence(data, states, self.options)
-            if scores[states] < max(scores.values()):
-                break
-        return scores
-
-    def run(self, part: Part, function: Callable[..., Array], fit: Fit) -> Array:
-        return (part.run_by_frame if self.method.by_frame else part.run)(function, fit.parameters)
-
-    def label(self, part: Part, fit: Fit) -> Array:
-        labels = self.run(part, _narrowed(self.method.load().label), fit)
-        least = self.options.min_duration
-        return labels if least == 1 else part.run(enforce_duration, least, on=labels)
-
-
-def run_classifiers(spec: Spec, device: Any, progress: Progress | None = None) -> list[dict[str, Any]]:
-    """A row of metrics for each cell and method, with the correctness of each limit beside them."""
-    limits = [method for method in CLASSIFIERS.values() if method.is_limit]
-    methods, rows = list(dict.fromkeys([*spec.methods, *limits])), []
-    for cell, scores in zip(spec.cells, score_cells(spec, methods, device, progress), strict=True):
-        shape = len(cell.experiment.diffusions), cell.experiment.interval
-        found = {
-            method: score.row(*shape, spec.is_fitted(method)) for method, score in zip(methods, scores, strict=True)
-        }
+def run_classifiers(run: Run, cells: Sequence[Cell]) -> dict[str, np.ndarray]:
+    """Each metric and a `note` as an array [cell, method], with the correctness of each limit beside them."""
+    spec, limits, rows = run.spec, [method for method in CLASSIFIERS.values() if method.is_limit], []
+    scores = Scores(run, cells, list(dict.fromkeys([*spec.methods, *limits])))
+    for cell in cells:
+        found = {method: scores.of(cell, method).row(cell.experiment.interval) for method in scores.methods}
         beside = {limit.name + end: found[limit]["correctness" + end] for limit in limits for end in ("", "_mcse")}
-        rows += [found[method] | beside for method in spec.methods]
-    return rows
-
-
-def score_cells(
-    spec: Spec, methods: Sequence[Method], device: Any, progress: Progress | None = None
-) -> list[list[Score]]:
-    """[cell][method]. Cells that differ only in the classifiers' options share their data sets and fits."""
-    groups: dict[tuple[Experiment, int], dict[Variant, Score]] = defaultdict(dict)
-    for experiment, tracks, options in spec.cells:
-        groups[experiment, tracks] |= {Variant.of(method, options): Score() for method in methods}
-    # With too few data sets to fill the threads, each spreads its own blocks over them.
-    outer = thread_count(device) if len(groups) * spec.replicates >= thread_count(device) else 1
-
-    def run(task: tuple[tuple[Experiment, int], int]) -> tuple[tuple[Experiment, int], dict[Variant, Score]]:
-        key, replicate = task
-        data = simulated(*key, spec.seed, replicate, spec.precision, device, thread_count(device) // outer)
-        return key, _score_data_set(data, key[0], list(groups[key]), spec.known)
-
-    done, total = 0, spec.replicates * sum(tracks for _, tracks in groups)
-    for key, found in map_in_order(run, itertools.product(groups, range(spec.replicates)), device, outer):
-        groups[key] = {variant: score + found[variant] for variant, score in groups[key].items()}
-        done += key[1]
-        if progress:
-            progress(done, total)
-    return [[groups[cell[:2]][Variant.of(method, cell.options)] for method in methods] for cell in spec.cells]
-
-
-def _score_data_set(
-    data: DataSet, experiment: Experiment, variants: list[Variant], known: bool
-) -> dict[Variant, Score]:
-    states = len(experiment.diffusions)
-    if len(set(experiment.diffusions)) < states:
-        return dict.fromkeys(
-            variants, Score(refusals=("Two states have the same D, so no label can tell them apart.",))
-        )
-    data.reveals_truth = known
-    fits, scores = {}, {}
-    for variant in variants:
-        try:
-            fits[variant] = variant.fit(data, states)
-        except Undetermined as reason:
-            scores[variant] = Score(refusals=(str(reason),))
-
-    # A window that labels few steps would leave few in common. It is scored on the others' steps instead.
-    shares = [data.window_share(each.options.segment) if "segment" in each.method.options else 1 for each in fits]
-    broad = [share >= min(LEAST_LABELLED, max(shares)) for share in shares]
-
-    def tally(part: Part) -> list[Tally]:
-        labels = [variant.label(part, fit) for variant, fit in fits.items()]
-        common = functools.reduce(lambda *pair: part.run(_either_missing, on=pair), itertools.compress(labels, broad))
-        counts = [part.run(counter(states), on=(part.block.lags, part.states, each, common)) for each in labels]
-        return [Tally.of(by_track(each, part.size).astype(float)) for each in counts]
-
-    tallies = [Tally()] * len(fits)
-    for found in data.map(tally) if fits else ():
-        tallies = [total + more for total, more in zip(tallies, found, strict=True)]
-    return scores | {
-        variant: Score.of(total, states, fit) for (variant, fit), total in zip(fits.items(), tallies, strict=True)
+        for method in spec.methods:
+            difference = scores.of(cell, method, spec.reference).difference() if spec.reference else {}
+            rows.append(found[method] | beside | difference)
+    names = dict.fromkeys(name for row in rows for name in row)
+    columns = {
+        name: np.array([row.get(name, np.nan) for row in rows], object if name == "note" else float) for name in names
     }
+    return {name: values.reshape(len(cells), -1) for name, values in columns.items()}
 
 
-@functools.cache
-def _narrowed(label: Callable[..., Array]) -> Callable[..., Array]:
-    return lambda *arguments: label(*arguments).astype(jnp.int8)
+class Scores:
+    """Scores methods on cells. Cells that differ only in the classifiers' options share their data sets and fits."""
+
+    def __init__(self, run: Run, cells: Sequence[Cell], methods: Sequence[Method]) -> None:
+        self._run, self.methods = run, methods
+        reference = run.spec.reference
+        wanted = [(method,) for method in methods] + [(each, reference) for each in run.spec.methods if reference]
+        groups: dict[tuple[Experiment, int, int], dict[Entry, None]] = defaultdict(dict)
+        for cell in cells:
+            groups[cell.experiment, cell.tracks, cell.replicates] |= {_entry(cell, *each): None for each in wanted}
+        self._compute([task for shared, entries in groups.items() for task in self._tasks(*shared, tuple(entries))])
+
+    def of(self, cell: Cell, *methods: Method) -> Score:
+        """Of one method, or of one paired with another."""
+        work, entry, trials = self._run.work, _entry(cell, *methods), []
+        for replicate in range(cell.replicates):
+            key, *members = self._keys(cell.experiment, cell.tracks, replicate, [entry, *zip(entry)])
+            refused = [
+                trial for each in members if (trial := Trial.from_saved(work.require(each, cell.tracks))).refusal
+            ]
+            trials.append(refused[0] if refused else Trial.from_saved(work.require(key, cell.tracks)))
+        return Score(trials, len(cell.experiment.diffusions), any(map(self._run.spec.is_fitted, methods)))
+
+    def _tasks(self, experiment: Experiment, tracks: int, replicates: int, entries: tuple[Entry, ...]) -> list[Task]:
+        spec, tasks = self._run.spec, []
+        for replicate in range(replicates):
+            records = (self._run.work.get(key, tracks) for key in self._keys(experiment, tracks, replicate, entries))
+            held = {
+                entry: Trial.from_saved(saved)._replace(tally=Tally())
+                for entry, saved in zip(entries, records, strict=True)
+                if saved
+            }
+            if lacking(entries, held):
+                tasks.append(Task(experiment, tracks, spec.seed, replicate, spec.precision, spec.known, entries, held))
+        return tasks
+
+    def _compute(self, tasks: list[Task]) -> None:
+        run = self._run
+        run.total += sum(task.tracks for task in tasks)
+        for task, found in zip(tasks, run.runner.map(run_task, tasks, len(tasks)), strict=True):
+            keys = self._keys(task.experiment, task.tracks, task.replicate, found)
+            for key, trial in zip(keys, found.values(), strict=True):
+                run.work.put(key, task.tracks, trial.to_saved())
+            if run.work.is_due:
+                run.work.save()
+            run.advance(task.tracks)
+
+    def _keys(self, experiment: Experiment, tracks: int, replicate: int, entries: Any) -> list[str]:
+        start = f"{self._run.name_of(experiment)}/{replicate}"
+        return [f"{start}/labels-{name_of(*(variant.name for variant in entry))}/{tracks}" for entry in entries]
 
 
-def _either_missing(labels: tuple[Array, Array]) -> Array:
-    """Negative where either has no label."""
-    return jnp.minimum(*labels)
+def _entry(cell: Cell, *methods: Method) -> Entry:
+    return tuple(Variant.of(method, cell.options) for method in methods)

@@ -89,6 +89,7 @@ class DataSet:
     def __init__(self, source: Source, dims: int, blur: float, device: Any, threads: int) -> None:
         self.dims, self.blur, self.device, self.threads = dims, blur, device, threads
         self.reveals_truth = self.has_variances = False
+        self.units = (1.0, 1.0)  # the blocks' length in µm, and a frame in s
         self._source = source
         self._loaded: dict[int, Part] = {}
         self._shared: dict[Any, Any] = {}
@@ -228,7 +229,9 @@ def simulated(
         return simulated(experiment, fewer, seed, replicate, precision, device, threads, scale)
 
     source = Source(load, math.ceil(tracks / layout.batch), kept, thin, experiment)
-    return DataSet(source, experiment.dims, experiment.blur, device, threads)
+    data = DataSet(source, experiment.dims, experiment.blur, device, threads)
+    data.units = experiment.step_length / scale, experiment.interval
+    return data
 
 
 def _thinned(data: DataSet, steps: int) -> DataSet:

@@ -1,122 +1,100 @@
-"""Runs a spec of estimators: every method on every cell, in tasks that share their random numbers."""
+"""Runs a spec of estimators: every method on every cell, with the same random numbers."""
 
-import itertools
 import math
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
-import jax
 import numpy as np
 from jaxtyping import Float64
 
-from mcbench.blocks import Status
-from mcbench.engine import programs
-from mcbench.engine.batches import Batch
-from mcbench.engine.datasets import simulated
-from mcbench.engine.devices import Progress, map_in_order, thread_count
-from mcbench.engine.layout import Layout
-from mcbench.engine.scores import Outcome, Sums, metrics, sums_program
-from mcbench.fitting import Undetermined
-from mcbench.registry import Method
-from mcbench.simulation.setting import Setting
-from mcbench.simulation.walk import Walk
-from mcbench.spec import Spec
+from mcbench.engine.metrics import differences, metrics
+from mcbench.engine.run import Run
+from mcbench.engine.scores import Pair, Sums
+from mcbench.engine.strands import Keys, Need, complete
+from mcbench.engine.trials import ALONE, Entry
+from mcbench.io.work import Saved
+from mcbench.spec import Cell, Spec
 
-Fits = dict[tuple[int, int], dict[Method, tuple[Any, ...]]]
-"""For a cell and replicate, what each method fitted; nothing for one that could not."""
+_ANSWERED, _FAILED, _LONG = map(Sums._fields.index, ("answered", "failed", "long"))
 
-_CELLS_PER_TASK = 64
+Totals = Float64[np.ndarray, "replicate method sum"]
 
 
-class Task(NamedTuple):
-    """One batch of tracks, to be put through some cells."""
+def run_estimators(run: Run, cells: Sequence[Cell]) -> dict[str, np.ndarray]:
+    """Each metric as an array [cell, method], with a `note` if any method is a user's."""
+    spec, ledger = run.spec, _Ledger(run)
+    needs = [Need(cell, run.name_of(cell.experiment), ledger.entries) for cell in cells]
+    complete(run, ledger.keys, needs)
+    alone = [ledger.totals(need, ledger.alone) for need in needs]
+    joint = [ledger.joint(need, totals) for need, totals in zip(needs, alone, strict=True)]
+    complete(run, ledger.keys, (need for need in joint if need.entries))
+    totals = [ledger.with_common(need, sums) for need, sums in zip(joint, alone, strict=True)]
 
-    batch: Batch
-    cells: list[tuple[int, int]]  # the number of each cell's walk, and its index
-
-
-def run_estimators(spec: Spec, device: Any, progress: Progress | None = None) -> dict[str, np.ndarray]:
-    """Each metric as an array [cell, method]."""
+    found = _metrics(spec, np.stack([sums.sum(axis=0) for sums in totals]))
+    # The error of a method that fits a whole data set can only be measured between data sets.
     fitted = np.array([spec.is_fitted(method) for method in spec.methods])
-    # Data sets are kept apart only if some method's error must be measured between them.
-    totals = np.zeros((spec.replicates if fitted.any() else 1, len(spec.cells), len(spec.methods), len(Sums._fields)))
-    done, total = 0, spec.replicates * sum(cell.tracks for cell in spec.cells)
-    for task, sums in map_in_order(partial(run_task, spec, _fit_all(spec, device)), plan_tasks(spec, device), device):
-        place = task.batch.replicate % len(totals), [index for _, index in task.cells]
-        # Adding one block after another makes the result independent of how blocks were grouped.
-        sums[..., 0] += totals[place]
-        totals[place] = sums.cumsum(axis=-1)[..., -1]
-        done += task.batch.size * len(task.cells)
-        if progress:
-            progress(done, total)
+    paired = fitted | bool(spec.reference and spec.is_fitted(spec.reference))
+    for index, sums in enumerate(totals if fitted.any() else ()):
+        for name, values in _metrics(spec, sums).items() if len(sums) > 1 else ():
+            if (errors := found.get(f"{name}_mcse")) is not None:
+                between = values.std(axis=0, ddof=1) / math.sqrt(len(sums))
+                errors[index] = np.fmax(
+                    errors[index], np.where(paired if "difference" in name else fitted, between, np.nan)
+                )
+    if any(method.is_own for method in spec.methods):
+        found["note"] = np.array([[ledger.error(need, entry) for entry in ledger.alone] for need in needs], object)
+    return found
 
+
+def _metrics(spec: Spec, totals: np.ndarray) -> dict[str, np.ndarray]:
+    terms, count = np.moveaxis(totals, -1, 0), len(Sums._fields)
     limits = np.array([method.is_limit for method in spec.methods])
-    found = metrics(Sums(*np.moveaxis(totals.sum(axis=0), -1, 0)), limits)
-    if len(totals) > 1:
-        apart = metrics(Sums(*np.moveaxis(totals, -1, 0)), limits)
-        for name in (name for name in found if f"{name}_mcse" in found):
-            between = apart[name].std(axis=0, ddof=1) / math.sqrt(len(totals))
-            found[f"{name}_mcse"] = np.fmax(found[f"{name}_mcse"], np.where(fitted, between, np.nan))
-    return {name: values for name, values in found.items() if spec.coverage or not name.startswith("coverage")}
+    found = metrics(Sums(*terms[:count]), limits)
+    found = {name: values for name, values in found.items() if spec.coverage or not name.startswith("coverage")}
+    return found | (differences(Pair(*terms[count:]), limits | spec.reference.is_limit) if spec.reference else {})
 
 
-def _fit_all(spec: Spec, device: Any) -> Fits:
-    """Fit the methods that need a whole data set, on the very tracks that they will then meet."""
-    methods = [method for method in spec.methods if method.has_fit]
-    keys = list(itertools.product(range(len(spec.cells)), range(spec.replicates))) if methods else []
+class _Ledger:
+    """Reads a cell's sums from the work."""
 
-    def fit(key: tuple[int, int]) -> dict[Method, tuple[Any, ...]]:
-        experiment, tracks, _ = spec.cells[key[0]]
-        dtype = Layout.of(experiment, tracks, spec.precision, device.platform).dtype
-        data = simulated(experiment, tracks, spec.seed, key[1], dtype, device, threads=1)
-        data.reveals_truth, found = spec.known, {}
-        for method in methods:
-            with suppress(Undetermined):
-                found[method] = (jax.tree.map(lambda value: np.asarray(value, dtype), method.load().fit(data)),)
-        return found
+    def __init__(self, run: Run) -> None:
+        self._work, self._methods, self.keys = run.work, run.spec.methods, Keys(run)
+        self.alone = [Entry("alone", (method,)) for method in self._methods]
+        self._pairs = [Entry("pair", (method, run.spec.reference)) for method in self._methods if run.spec.reference]
+        self.entries = (*[Entry("common", self._methods)] * (len(self._methods) > 1), *self.alone, *self._pairs)
 
-    return dict(zip(keys, map_in_order(fit, keys, device), strict=True))
+    def totals(self, need: Need, entries: Sequence[Entry]) -> Totals:
+        records = [[record.values for record in self._records(need, entry)] for entry in entries]
+        found = np.array([[values.reshape(2, -1) for values in row] for row in records]).swapaxes(0, 1)
+        return found[:, :, 0] + found[:, :, 1]
 
+    def error(self, need: Need, entry: Entry) -> str:
+        return next((record.about for record in self._records(need, entry) if record.about), "")
 
-def plan_tasks(spec: Spec, device: Any) -> Iterator[Task]:
-    """Tasks in an order that gives each cell its blocks in sequence."""
-    groups: dict[tuple[Layout, int], dict[Setting, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for index, (experiment, tracks, _) in enumerate(spec.cells):
-        layout = Layout.of(experiment, tracks, spec.precision, device.platform)
-        groups[layout, tracks][Setting.of(experiment)].append(index)
-    for (layout, tracks), settings in groups.items():
-        cells = [(number, index) for number, indices in enumerate(settings.values()) for index in indices]
-        starts = range(0, tracks, layout.batch)
-        # Each task draws its own tracks, so cells are split only as far as it takes to occupy every thread.
-        wanted = math.ceil(2 * thread_count(device) / (spec.replicates * len(starts)))
-        size = math.ceil(len(cells) / max(wanted, math.ceil(len(cells) / _CELLS_PER_TASK)))
-        for replicate in range(spec.replicates):
-            for first in starts:
-                batch = Batch(layout, spec.seed, replicate, first, min(layout.batch, tracks - first))
-                yield from (Task(batch, cells[start : start + size]) for start in range(0, len(cells), size))
+    def joint(self, need: Need, alone: Totals) -> Need:
+        """What must be summed over all methods at once, for the tracks that they answered in common.
 
+        Nothing must if no fit failed, since the common tracks are then all or the long ones. That is
+        what lets a method join later. A method with no answer at all leaves the others their tracks.
+        """
+        pooled = alone.sum(axis=0)
+        ranked = pooled[:, _ANSWERED] > 0
+        counts, long = pooled[ranked, _ANSWERED], pooled[ranked, _LONG]
+        if ranked.sum() < 2 or (not pooled[ranked, _FAILED].any() and counts.min() in (counts.max(), long.min())):
+            return need._replace(entries=())
+        methods = tuple(method for method, answers in zip(self._methods, ranked, strict=True) if answers)
+        return need._replace(entries=(Entry("common", methods),))
 
-def run_task(spec: Spec, fits: Fits, task: Task) -> tuple[Task, Float64[np.ndarray, "cell method sum block"]]:
-    batch, layout = task.batch, task.batch.layout
+    def with_common(self, joint: Need, alone: Totals) -> Totals:
+        """Whole `Sums`, followed by a `Pair` if there is a reference."""
+        counts, size = alone[..., _ANSWERED].sum(axis=0), len(Sums._fields) - ALONE
+        if joint.entries:
+            common = np.zeros((*alone.shape[:2], size))
+            common[:, counts > 0] = self.totals(joint, joint.entries).reshape(len(alone), -1, size)
+        else:
+            narrowed = counts > counts.min(where=counts > 0, initial=np.inf)
+            common = np.where(narrowed[:, None], *(alone[..., first : first + size] for first in (_LONG, _ANSWERED)))
+        return np.concatenate([alone, common, *([self.totals(joint, self._pairs)] if self._pairs else [])], axis=-1)
 
-    def trial(method: Method, walk: Walk, sigma: np.ndarray, index: int) -> Outcome:
-        fitted = fits[index, batch.replicate].get(method) if method.has_fit else ()
-        if fitted is None:
-            shape = layout.blocks, layout.width
-            return Outcome(*(np.full(shape, value) for value in (np.float32(0), np.int32(Status.FAILED), False)))  # type: ignore[arg-type]
-        return programs.trial_program(layout, method, spec.coverage and method.intervals)(
-            batch.used, walk, sigma, *fitted
-        )
-
-    results = []
-    for _, cells in itertools.groupby(task.cells, key=lambda cell: cell[0]):
-        indices = [index for _, index in cells]
-        walk = batch.walk(spec.cells[indices[0]].experiment)
-        for index in indices:
-            sigma = np.array(math.sqrt(spec.cells[index].experiment.reduced_error), layout.dtype)
-            outcomes = tuple(trial(method, walk, sigma, index) for method in spec.methods)
-            results.append(np.asarray(sums_program(layout.platform)(outcomes, np.int32(batch.size))))
-    return task, np.stack(results)[..., : batch.used]
+    def _records(self, need: Need, entry: Entry) -> list[Saved]:
+        keys = (self.keys(need, replicate, entry) for replicate in range(need.cell.replicates))
+        return [self._work.require(key, need.cell.tracks) for key in keys]

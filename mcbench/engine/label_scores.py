@@ -1,16 +1,18 @@
 """From each track's counts of labels to metrics with Monte Carlo errors."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from mcbench.fitting import Fit
+from mcbench.engine.metrics import with_errors
+from mcbench.io.work import Saved
 from mcbench.likelihood.fused import count_codes
 from mcbench.likelihood.runs import lifetimes
 
@@ -59,63 +61,89 @@ class Tally:
         return np.maximum(((slopes @ scatter) * slopes).sum(axis=1), 0) * self.units / (self.units - 1)
 
 
-@dataclass(frozen=True)
-class Score:
-    """One method's record over the data sets of a cell."""
+class Trial(NamedTuple):
+    """What one method made of one data set."""
 
-    by_track: Tally = Tally()
-    by_data_set: Tally = Tally()
-    correctness: tuple[float, ...] = ()  # of each data set that was answered
-    refusals: tuple[str, ...] = ()  # the reason, for each that was not
-    warnings: frozenset[str] = frozenset()
-    leaving: tuple[np.ndarray, ...] = ()  # the rate of leaving each state, from each fit that has rates
+    tally: Tally = Tally()  # of its tracks
+    refusal: str = ""  # why it has no answer
+    warnings: Sequence[str] = ()
+    leaving: Sequence[float] = ()  # the rate of leaving each state, if the fit has rates
+    share: float = 0.0  # of the steps that it labels
+    scope: str = ""  # names the steps that were counted as common
+    lasting: bool = True  # false after an exception, which may have been a passing fault
+
+    def to_saved(self) -> Saved:
+        return Saved(np.hstack([self.tally.units, self.tally.total, np.ravel(self.tally.products)]), self[1:], self[-1])
 
     @classmethod
-    def of(cls, by_track: Tally, states: int, fit: Fit) -> Self:
-        confusion = by_track.total[: states**2].reshape(states, states)
-        correctness = float(confusion.trace() / confusion.sum())
-        leaving = () if fit.model.rates is None else (-fit.model.rates.diagonal(),)
-        return cls(by_track, Tally.of(by_track.total[None]), (correctness,), (), frozenset(fit.warnings), leaving)
+    def from_saved(cls, saved: Saved) -> Self:
+        values, size = saved.values, math.isqrt(len(saved.values))
+        return cls(Tally(int(values[0]), values[1 : size + 1], values[size + 1 :].reshape(size, size)), *saved.about)
 
-    def __add__(self, other: "Score") -> "Score":
-        tallies = self.by_track + other.by_track, self.by_data_set + other.by_data_set
-        return Score(
-            *tallies,
-            self.correctness + other.correctness,
-            self.refusals + other.refusals,
-            self.warnings | other.warnings,
-            self.leaving + other.leaving,
-        )
 
-    def row(self, states: int, dt: float, fitted: bool) -> dict[str, Any]:
-        """Every metric with its error, and a note. A method that mostly had no answer gets no numbers."""
-        answered, sets = len(self.correctness), len(self.correctness) + len(self.refusals)
-        stands = answered > sets / 2
-        total = self.by_track.total if stands else np.zeros(2 * states**2 + 3)
-        steps = _NUDGE * np.maximum(total, 1)
+class Score:
+    """One method's record over the data sets of a cell. `fitted` says that a data set's tracks share a fit."""
+
+    def __init__(self, trials: Sequence[Trial], states: int, fitted: bool) -> None:
+        self.trials, self.states, self.fitted = trials, states, fitted
+        self.answers = [trial for trial in trials if not trial.refusal]
+        # A method that mostly had no answer gets no numbers.
+        self.stands = len(self.answers) > len(trials) / 2
+
+    @property
+    def correctness(self) -> list[float]:
+        """Of each data set that was answered."""
+        confusions = (trial.tally.total[: self.states**2].reshape(self.states, -1) for trial in self.answers)
+        return [float(confusion.trace() / confusion.sum()) for confusion in confusions]
+
+    def row(self, dt: float) -> dict[str, Any]:
+        """Every metric with its error, and a note."""
+        count = len(self.answers)
+        pairs = self._estimate(lambda totals: _metrics(totals, self.states, dt), 2 * self.states**2 + 3)
+        spread = float(np.std(self.correctness, ddof=1)) if self.stands and count > 1 else np.nan
+        failed = (len(self.trials) - count) / len(self.trials)
+        pairs |= self._fitted_lifetimes(dt)
+        pairs["correctness_sd"] = spread, spread / np.sqrt(2 * max(count - 1, 1))
+        pairs["failed"] = failed, np.sqrt(failed * (1 - failed) / len(self.trials))
+        notes = {note for trial in self.trials for note in (trial.refusal, *trial.warnings) if note}
+        alone = ["With one data set, the errors leave out the scatter of the fit."] * (self.fitted and count == 1)
+        return with_errors(pairs) | {"note": " ".join(sorted({*notes, *alone}))}
+
+    def difference(self) -> dict[str, Any]:
+        """For trials that hold `paired` counts."""
+        return with_errors(self._estimate(lambda totals: {"correctness_difference": totals[:, 0] / totals[:, 1]}, 2))
+
+    def _estimate(self, metrics: Callable[[np.ndarray], dict[str, np.ndarray]], size: int) -> dict[str, Any]:
+        """Each metric of the pooled counts, with its error."""
+        by_track = sum((trial.tally for trial in self.answers), Tally())
+        total = by_track.total if self.stands else np.zeros(size)
+        nudges = _NUDGE * np.maximum(np.abs(total), 1)
         with np.errstate(divide="ignore", invalid="ignore"):
-            found = _metrics(total + np.vstack([0 * steps, np.diag(steps)]), states, dt)
-        values = np.array(list(found.values())) if stands else np.full((len(found), len(total) + 1), np.nan)
-        slopes = (values[:, 1:] - values[:, :1]) / steps
-        variances = self.by_track.variances(slopes) if stands else values[:, 0]
-        if fitted and stands:
+            found = metrics(total + np.vstack([0 * nudges, np.diag(nudges)]))
+        if not self.stands:
+            return dict.fromkeys(found, (np.nan, np.nan))
+        values = np.array(list(found.values()))
+        slopes = (values[:, 1:] - values[:, :1]) / nudges
+        variances = by_track.variances(slopes)
+        if self.fitted:
             # Tracks that share a fit are not independent. A few data sets can scatter too little by chance.
-            variances = np.fmax(variances, self.by_data_set.variances(slopes))
-        pairs = dict(zip(found, zip(values[:, 0], np.sqrt(variances), strict=True), strict=True))
+            by_data_set = Tally.of(np.array([trial.tally.total for trial in self.answers]))
+            variances = np.fmax(variances, by_data_set.variances(slopes))
+        return dict(zip(found, zip(values[:, 0], np.sqrt(variances), strict=True), strict=True))
 
-        for state, rates in enumerate(np.transpose(self.leaving) if stands and fitted else ()):
+    def _fitted_lifetimes(self, dt: float) -> dict[str, tuple[float, float]]:
+        leaving = [trial.leaving for trial in self.answers if trial.leaving and self.stands and self.fitted]
+        found = {}
+        for state, rates in enumerate(np.transpose(leaving)):
             rate = rates.mean() or np.nan
-            error = rates.std(ddof=1) / np.sqrt(answered) if answered > 1 else np.nan
-            pairs[f"lifetime_{state}"] = dt / rate, dt * error / rate**2
-        alone = ["With one data set, the errors leave out the scatter of the fit."] * (fitted and answered == 1)
-        spread = float(np.std(self.correctness, ddof=1)) if stands and answered > 1 else np.nan
-        failed = len(self.refusals) / sets
-        pairs["correctness_sd"] = spread, spread / np.sqrt(2 * max(answered - 1, 1))
-        pairs["failed"] = failed, np.sqrt(failed * (1 - failed) / sets)
-        numbers = {
-            name + end: value for name, pair in pairs.items() for end, value in zip(("", "_mcse"), pair, strict=True)
-        }
-        return numbers | {"note": " ".join(sorted({*self.refusals, *self.warnings, *alone}))}
+            error = rates.std(ddof=1) / np.sqrt(len(rates)) if len(rates) > 1 else np.nan
+            found[f"lifetime_{state}"] = dt / rate, dt * error / rate**2
+        return found
+
+
+def paired(ours: Float[np.ndarray, "track count"], theirs: Float[np.ndarray, "track count"]) -> np.ndarray:
+    """From two methods' counts: how many more of each track's common steps ours has right, and those steps."""
+    return np.column_stack([ours[:, -1] - theirs[:, -1], ours[:, -1] + ours[:, -2]])
 
 
 def _metrics(totals: Float[np.ndarray, "variant count"], states: int, dt: float) -> dict[str, np.ndarray]:

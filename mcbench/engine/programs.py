@@ -10,12 +10,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Int
+from jaxtyping import Array
 
-from mcbench.blocks import Block, Estimate, Status
+from mcbench.blocks import Block, Estimate
 from mcbench.engine.compiling import Program, compile_for, once
 from mcbench.engine.layout import EXACT, Layout
-from mcbench.engine.scores import Outcome
+from mcbench.engine.scores import Outcome, status_of
 from mcbench.likelihood.fused import count_steps
 from mcbench.registry import Method
 from mcbench.simulation.noise import Noise
@@ -83,21 +83,32 @@ def trial_program(layout: Layout, method: Method, intervals: bool = False) -> Pr
             error = found.diffusion / truth.diffusion - 1
         found, error = lax.optimization_barrier((found, error))
         covered = None if found.low is None else (found.low <= truth.diffusion) & (truth.diffusion <= found.high)
-        return Outcome(error, _status(method, block, found), ~jnp.isnan(found.variance), covered)
+        steps = count_steps(block)
+        return Outcome(error, status_of(found, steps, method.min_steps), ~jnp.isnan(found.variance), steps, covered)
 
     return _over_blocks(layout, trial)
 
 
+def estimate_program(layout: Layout, method: Method, intervals: bool = False) -> Any:
+    """Apply an estimator to given tracks. A user's own takes the blocks' units, in µm and s, as its last argument."""
+    return method.load().estimate_batch if method.on_host else _estimate_program(layout, method, intervals)
+
+
 @once
-def estimate_program(layout: Layout, method: Method, intervals: bool = False) -> Program:
-    """Apply an estimator to given tracks."""
+def _estimate_program(layout: Layout, method: Method, intervals: bool) -> Program:
     function = _load(method, layout, intervals)
 
     def estimate(block: Block, *fitted: Any) -> tuple[Estimate, Array]:
         found = lax.optimization_barrier(function(block, *fitted))
-        return found, _status(method, block, found)
+        return found, status_of(found, count_steps(block), method.min_steps)
 
     return _over_blocks(layout, estimate)
+
+
+@once
+def label_program(layout: Layout, method: Method, states: int, segment: int) -> Program:
+    """Apply a user's classifier that is written in JAX."""
+    return _over_blocks(layout, partial(method.load().trace, states=states, segment=segment))
 
 
 @once
@@ -138,10 +149,3 @@ def _load(method: Method, layout: Layout, intervals: bool) -> Callable[..., Any]
     function = method.load().relative_deviation if method.is_limit else method.load().estimate
     options: dict[str, Any] = {"tolerance": 1e-9} if method.approximates and layout.precision == EXACT else {}
     return partial(function, **options, **({"intervals": True} if intervals else {}))
-
-
-def _status(method: Method, block: Block, found: Estimate) -> Int[Array, " track"]:
-    status = jnp.where(found.variance <= 0, Status.ZERO_SIGMA.value, Status.OK.value)
-    status = jnp.where(found.diffusion <= 0, Status.ZERO_DIFFUSION.value, status)
-    status = jnp.where(jnp.isfinite(found.diffusion), status, Status.FAILED.value)
-    return jnp.where(count_steps(block) < method.min_steps, Status.TOO_SHORT.value, status).astype(jnp.int32)

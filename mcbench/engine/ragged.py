@@ -57,6 +57,8 @@ def estimate_tracks(
     depends on the others.
     """
     packer, (*parameters, shared_unit) = Packer(tracks), fitted or (None,)
+    if method.is_own:  # it works in µm and s
+        parameters, shared_unit = [*parameters, np.array([1.0, tracks.dt])], 1.0
     sizes = buckets.FIXED if method.approximates else buckets.choose_sizes(packer.steps)
 
     def fit(placed: Placement) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -124,7 +126,7 @@ class GivenTracks:
         tracks, count = self.tracks, len(placements)
         source = Source(load, count, count, self._thinned, lanes=lambda: self._lanes[1])
         data = DataSet(source, tracks.dims, self._packer.blur, self.device, thread_count(self.device))
-        data.has_variances = tracks.errors is not None
+        data.has_variances, data.units = tracks.errors is not None, (self.unit, tracks.dt)
         return data
 
     def _thinned(self, share: float) -> DataSet:

@@ -1,4 +1,4 @@
-"""From each track's error to sums that add up, and from those to metrics with Monte Carlo errors."""
+"""From each track's estimate to sums that add up."""
 
 from functools import reduce
 from typing import Any, NamedTuple
@@ -8,9 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Float64, Int
 
-from mcbench.blocks import Status
+from mcbench.blocks import Estimate, Status
 from mcbench.engine.compiling import Program, compile_for, once
 from mcbench.likelihood.fused import sum_rows
+from mcbench.registry import ESTIMATORS
+
+_LONG = max(method.min_steps for method in ESTIMATORS.values())
 
 
 class Outcome(NamedTuple):
@@ -19,60 +22,103 @@ class Outcome(NamedTuple):
     error: Float[Array, "block track"]  # estimate / true D - 1; for a limit, its standard deviation
     status: Int[Array, "block track"]
     has_sigma: Bool[Array, "block track"]
+    steps: Float[Array, "block track"]
     covered: Bool[Array, "block track"] | None = None  # whether the interval holds the true D
 
 
 class Sums(NamedTuple):
-    """Counts and power sums of the error. `common` tracks are those that every method answered."""
+    """Counts and power sums of the error.
+
+    `long` tracks have enough steps for any estimator. `common` ones are those that every method of the
+    batch answered, and are the only terms that depend on the other methods.
+    """
 
     tracks: Any
     answered: Any
-    first: Any
     second: Any
-    third: Any
     fourth: Any
+    first: Any
+    third: Any
+    failed: Any  # long enough, and not answered
     zero_diffusion: Any
     with_sigma: Any
     zero_sigma: Any
+    with_interval: Any
+    covered: Any
+    long: Any
+    long_second: Any
+    long_fourth: Any
     common: Any
     common_second: Any
     common_fourth: Any
-    with_interval: Any
-    covered: Any
+
+
+class Pair(NamedTuple):
+    """Sums over the tracks that a method and the reference both answered.
+
+    `shift` is the difference of their errors, `excess` that of their squared errors, and `base` the
+    reference's squared error.
+    """
+
+    tracks: Any
+    shift: Any
+    shift_square: Any
+    excess: Any
+    excess_square: Any
+    base: Any
+    base_square: Any
+    excess_base: Any
+
+
+def status_of(found: Estimate, steps: Any, min_steps: int, xp: Any = jnp) -> Int[Array, "*track"]:
+    """How each track's fit ended. `xp` is NumPy for estimates on the host."""
+    status = xp.where(found.variance <= 0, Status.ZERO_SIGMA.value, Status.OK.value)
+    status = xp.where(found.diffusion <= 0, Status.ZERO_DIFFUSION.value, status)
+    status = xp.where(xp.isfinite(found.diffusion), status, Status.FAILED.value)
+    return xp.where(steps < min_steps, Status.TOO_SHORT.value, status).astype(np.int32)
 
 
 def block_sums(outcomes: tuple[Outcome, ...], tracks: Int[Array, ""]) -> Float64[Array, "method sum block"]:
     """Each block's `Sums` over the first `tracks` tracks of the batch."""
-    blocks, width = outcomes[0].error.shape
-    wanted = jnp.arange(blocks * width, dtype=jnp.int32).reshape(blocks, width) < tracks
-    answers = [wanted & (outcome.status < Status.TOO_SHORT.value) for outcome in outcomes]
+    wanted = _first(tracks, outcomes[0])
+    answers = [wanted & _answered(outcome) for outcome in outcomes]
     common = reduce(jnp.logical_and, answers)
 
     def sums(outcome: Outcome, answered: Array) -> Sums:
         error = jnp.where(answered, outcome.error, 0).astype(jnp.float64)
-        shared = jnp.where(common, error, 0)
-        at = [answered & (outcome.status == end.value) for end in (Status.ZERO_DIFFUSION, Status.ZERO_SIGMA)]
-        powers = error, error**2, error**3, error**4
+
+        def squares(where: Array) -> tuple[Array, Array, Array]:
+            square = jnp.where(where, error, 0) ** 2
+            return where, square, square**2
+
+        def ended(status: Status) -> Array:
+            return wanted & (outcome.status == status.value)
+
         intervals = (jnp.zeros_like(wanted),) * 2 if outcome.covered is None else (answered, answered & outcome.covered)
         return Sums(
             wanted,
-            answered,
-            *powers,
-            at[0],
+            *squares(answered),
+            error,
+            error**3,
+            ended(Status.FAILED),
+            ended(Status.ZERO_DIFFUSION),
             answered & outcome.has_sigma,
-            at[1],
-            common,
-            shared**2,
-            shared**4,
+            ended(Status.ZERO_SIGMA),
             *intervals,
+            *squares(answered & (outcome.steps >= _LONG)),
+            *squares(common),
         )
 
-    def lanes(values: Array) -> Array:
-        # Written out, because XLA's own sum adds in an order that depends on the batch's size.
-        return reduce(jnp.add, jnp.moveaxis(values.astype(jnp.float64).reshape(blocks, -1, 16), 1, 0))
+    return _by_block(list(map(sums, outcomes, answers)))
 
-    partial = [jnp.stack([lanes(term) for term in sums(*pair)]) for pair in zip(outcomes, answers, strict=True)]
-    return sum_rows(jnp.moveaxis(jax.lax.optimization_barrier(jnp.stack(partial)), -1, 0))
+
+def pair_sums(outcome: Outcome, reference: Outcome, tracks: Int[Array, ""]) -> Float64[Array, "sum block"]:
+    """Each block's `Pair`."""
+    both = _first(tracks, outcome) & _answered(outcome) & _answered(reference)
+    ours, theirs = (jnp.where(both, each.error, 0).astype(jnp.float64) for each in (outcome, reference))
+    shift, base = ours - theirs, theirs**2
+    excess = shift * (ours + theirs)
+    return _by_block([Pair(both, shift, shift**2, excess, excess**2, base, base**2, excess * base)])[0]
 
 
 @once
@@ -80,43 +126,23 @@ def sums_program(platform: str) -> Program:
     return compile_for(platform, "float64", block_sums)
 
 
-def metrics(sums: Sums, is_limit: Bool[np.ndarray, "..."]) -> dict[str, np.ndarray]:
-    """Every metric and its Monte Carlo error (Morris, White and Crowther 2019). NaN where too few tracks define it."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        rmse = _root_mean_square(sums.answered, sums.second, sums.fourth)
-        bias, rsd = _bias_and_spread(sums)
-        # A limit speaks for unbiased estimators, and its "error" is already a standard deviation.
-        unbiased = np.where(sums.answered > 0, 0.0, np.nan)
-        pairs = {
-            "bias": [np.where(is_limit, unbiased, value) for value in bias],
-            "rsd": [np.where(is_limit, *values) for values in zip(rmse, rsd, strict=True)],
-            "rmse": rmse,
-            "rmse_common": _root_mean_square(sums.common, sums.common_second, sums.common_fourth),
-            "failed": _share(sums.tracks - sums.answered, sums.tracks),
-            "zero_diffusion": _share(np.where(is_limit, np.nan, sums.zero_diffusion), sums.answered),
-            "zero_sigma": _share(sums.zero_sigma, sums.with_sigma),
-            "coverage": _share(sums.covered, sums.with_interval),
-        }
-    return {name + end: value for name, pair in pairs.items() for end, value in zip(("", "_mcse"), pair, strict=True)}
+@once
+def pair_program(platform: str) -> Program:
+    return compile_for(platform, "float64", pair_sums)
 
 
-def _bias_and_spread(sums: Sums) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    count = sums.answered
-    mean, second, third, fourth = (total / count for total in (sums.first, sums.second, sums.third, sums.fourth))
-    variance = np.maximum(second - mean**2, 0)
-    kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / variance**2
-    deviation = np.where(count > 1, np.sqrt(variance * count / (count - 1)), np.nan)
-    # The variance of a sample variance; kurtosis - 1 for large counts, and above zero for small ones.
-    excess = kurtosis - (count - 3) / (count - 1)
-    return [mean, deviation / np.sqrt(count)], [deviation, deviation * np.sqrt(excess / (4 * count))]
+def _first(tracks: Array, outcome: Outcome) -> Array:
+    return jnp.arange(outcome.error.size, dtype=jnp.int32).reshape(outcome.error.shape) < tracks
 
 
-def _root_mean_square(count: np.ndarray, second: np.ndarray, fourth: np.ndarray) -> list[np.ndarray]:
-    mean = second / count
-    scatter = np.where(count > 1, np.maximum(fourth / count - mean**2, 0) / (count - 1), np.nan)
-    return [np.sqrt(mean), np.sqrt(scatter / (4 * mean))]
+def _answered(outcome: Outcome) -> Array:
+    return outcome.status < Status.TOO_SHORT.value
 
 
-def _share(part: np.ndarray, whole: np.ndarray) -> list[np.ndarray]:
-    share = part / whole
-    return [share, np.sqrt(share * (1 - share) / whole)]
+def _by_block(methods: list[Any]) -> Array:
+    def lanes(values: Array) -> Array:
+        # Written out, because XLA's own sum adds in an order that depends on the batch's size.
+        return reduce(jnp.add, jnp.moveaxis(values.astype(jnp.float64).reshape(len(values), -1, 16), 1, 0))
+
+    partial = jnp.stack([jnp.stack([lanes(term) for term in terms]) for terms in methods])
+    return sum_rows(jnp.moveaxis(jax.lax.optimization_barrier(partial), -1, 0))

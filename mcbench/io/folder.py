@@ -12,6 +12,8 @@ import pandas as pd
 
 from mcbench.errors import InputError
 from mcbench.io.files import make_folder, replacing
+from mcbench.io.growth import adds_to
+from mcbench.io.work import holds_work
 from mcbench.version import __version__
 
 FORMAT = 1
@@ -59,10 +61,10 @@ def check_free(folder: Path, record: dict[str, Any], overwrite: bool) -> None:
     if overwrite or not folder.exists():
         return
     remedy = "Choose another --out, or pass --overwrite to replace it."
-    if (folder / RECORD).exists():
-        if difference := _difference(read_record(folder), record):
+    if _is_claimed(folder):
+        if difference := _difference(read_record(folder), record, may_grow=True):
             raise InputError(f"{folder} holds {difference}. {remedy}")
-    elif strange := next((path for path in folder.iterdir() if path.suffix in _OUTPUT_SUFFIXES), None):
+    elif strange := next(filter(_is_output, folder.iterdir()), None):
         raise InputError(f"{folder} holds {strange.name}, which is not from this run. {remedy}")
 
 
@@ -72,16 +74,18 @@ def claimed(folder: Path, record: dict[str, Any], overwrite: bool) -> Iterator[N
     check_free(folder, record, overwrite)
     make_folder(folder)
     try:
-        with (folder / RECORD).open("x", encoding="utf-8") as file:
-            json.dump(record, file)
+        (folder / RECORD).touch(exist_ok=False)
     except FileExistsError:
         check_free(folder, record, overwrite)
-        yield
-        return
+        if _is_claimed(folder):
+            yield
+            return
     try:
+        _write_record(folder, record)
         yield
     except BaseException:
-        (folder / RECORD).unlink()
+        if not holds_work(folder):
+            (folder / RECORD).unlink()
         raise
 
 
@@ -127,13 +131,29 @@ def read_table(folder: Path, name: str) -> pd.DataFrame:
         raise InputError(f"{path} is not as mcbench wrote it. Run the command that makes it again.") from None
 
 
-def _difference(held: dict[str, Any], record: dict[str, Any]) -> str:
-    """What a folder holds, in words, if it is not this run."""
+def _is_claimed(folder: Path) -> bool:
+    """An empty record is left by a run that was killed as it began."""
+    return (folder / RECORD).exists() and (folder / RECORD).stat().st_size > 0
+
+
+def _is_output(path: Path) -> bool:
+    return path.suffix in _OUTPUT_SUFFIXES and path.name != RECORD and not path.name.startswith(".")
+
+
+def _difference(held: dict[str, Any], record: dict[str, Any], may_grow: bool = False) -> str:
+    """What a folder holds, in words, if it is not this run or, with `may_grow`, a sweep that this one adds to."""
     if held["versions"]["mcbench"] != __version__:
         return f"a run of mcbench {held['versions']['mcbench']}"
-    changed = [key for key, value in record["spec"].items() if held["spec"].get(key) != value]
-    changed += ["input files"] if held.get("inputs") != record["inputs"] else []
-    state = "" if held["files"] else ", which is still running or was killed"
+    old, new, inputs = held["spec"], record["spec"], held.get("inputs", {})
+    changed = [key for key in new | old if old.get(key) != new.get(key) and not (may_grow and adds_to(old, new, key))]
+    more_inputs = may_grow and "sweep" in old and inputs.items() <= record["inputs"].items()
+    changed += ["input files"] if inputs != record["inputs"] and not more_inputs else []
+    for name, method in held.get("own_methods", {}).items():
+        # A method that had a fault, or no results yet, may be mended.
+        mended = may_grow and ("fault" in method or not held["files"])
+        if record.get("own_methods", {}).get(name, method)["digest"] != method["digest"] and not mended:
+            changed.append(f"code of {name}")
+    state = "" if held["files"] else ", which is still running or was stopped"
     return f"a different run (other {', '.join(changed)}){state}" if changed else ""
 
 

@@ -51,7 +51,8 @@ class Results:
 
     @property
     def leading_metrics(self) -> list[str]:
-        return ["correctness"] if "correctness" in self.table else ["bias", "rsd", "rmse"]
+        names = ["correctness"] if "correctness" in self.table else ["bias", "rsd", "rmse"]
+        return names + [f"{names[-1]}_difference"] * ("reference" in self.run["spec"])
 
     @property
     def shape(self) -> tuple[int, ...]:

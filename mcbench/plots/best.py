@@ -1,6 +1,7 @@
 """Maps of the best classifier and of each one's best segment, ranked on the steps that all of them labelled."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +13,7 @@ from matplotlib.patches import Patch
 from mcbench.fitting import LEAST_LABELLED, MOST_ABSTENTION
 from mcbench.plots.grid import Grid, View
 from mcbench.plots.marks import Scale, colour_bar, heatmap
-from mcbench.plots.style import label, method_style, panels
+from mcbench.plots.style import is_limit, label, method_style, panels
 from mcbench.registry import METHODS
 
 _TIES = "A dot marks a lead of under two Monte Carlo errors.\nGrey: no answer, or none better than the commoner state."
@@ -36,13 +37,14 @@ def draw_best(view: View) -> Iterator[tuple[str, Figure]]:
             _best_method(grid if len(others) < 2 else Grid("", at_best[0], at_best[1], others, grid.methods)),
         )
     if others:
-        yield "best_segment", _best_segment(Grid("", values, errors, others, grid.methods), segments)
+        own = view.results.run.get("own_methods", {})
+        yield "best_segment", _best_segment(Grid("", values, errors, others, grid.methods), segments, own)
 
 
 def _candidates(view: View) -> Grid:
     """Correctness on the common steps, or NaN for a method that mostly abstains or is of no use."""
     grid, labelled, failed = (view.grid(name) for name in ("correctness_common", "labelled", "failed"))
-    ranked = [index for index, name in enumerate(grid.methods) if not METHODS[name].is_limit]
+    ranked = [index for index, name in enumerate(grid.methods) if not is_limit(name)]
     failures = failed.values[..., ranked]
     eligible = failures <= failures.min(axis=-1, keepdims=True, initial=1) + MOST_ABSTENTION
     eligible &= (view.grid("correctness").values > view.grid("baseline").values + 0.005)[..., ranked]
@@ -77,20 +79,21 @@ def _levels(colours: Colormap | str, count: int) -> Colorizer:
 
 
 def _best_method(grid: Grid) -> Figure:
-    slices, palette = grid.slices(2), [method_style(name)["color"] for name in grid.methods]
+    slices, styles = grid.slices(2), [method_style(name, among=grid.methods) for name in grid.methods]
+    palette = [style["color"] for style in styles]
     figure, (row,) = panels(1, len(slices), width=4.6 if len(slices) == 1 else 3.2, height=3.2, sharey=True)
     for panel, (index, caption) in zip(row, slices, strict=True):
         chosen, _, _, tied = _choose(grid.values[index], grid.errors[index])
         _map(panel, grid, chosen, tied, _levels(ListedColormap(palette), len(palette)))
         panel.set_title("\n".join(filter(None, ("best method", caption))))
-    patches = [Patch(color=colour, label=name) for colour, name in zip(palette, grid.methods, strict=True)]
-    row[-1].legend(handles=patches, loc="center left", bbox_to_anchor=(1, 0.5))
+    row[-1].legend(handles=[Patch(**style) for style in styles], loc="center left", bbox_to_anchor=(1, 0.5))
     figure.supxlabel(_TIES)
     return figure
 
 
-def _best_segment(grid: Grid, segments: Scale) -> Figure:
-    windowed = [(column, name) for column, name in enumerate(grid.methods) if "segment" in METHODS[name].options]
+def _best_segment(grid: Grid, segments: Scale, own: dict[str, Any]) -> Figure:
+    options = [own[name]["options"] if name in own else METHODS[name].options for name in grid.methods]
+    windowed = [(column, name) for column, name in enumerate(grid.methods) if "segment" in options[column]]
     slices, colours = grid.slices(2), _levels("viridis", len(segments.values))
     figure, axes = panels(len(slices), len(windowed), width=3.0, sharey=True)
     for row, (index, caption) in zip(axes, slices, strict=True):

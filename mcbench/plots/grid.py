@@ -49,6 +49,7 @@ class View:
         fixed |= {name: axes[name][position] for name, position in held.items()}
         self.title = ", ".join(_setting(name, value) for name, value in fixed.items() if value)
         self.title += ", true parameters given" * results.run["spec"]["known"]
+        self.title += f", reference {reference}" if (reference := results.run["spec"].get("reference")) else ""
 
     def grid(self, metric: str) -> Grid:
         columns = (self.results.table[name].to_numpy() for name in (metric, f"{metric}_mcse"))

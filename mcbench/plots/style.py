@@ -1,5 +1,6 @@
 """The look that all figures share, and how they are saved."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from mcbench.registry import METHODS
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+_OWN_COLOURS = ("#882255", "#999933", "#332288", "#44AA99", "#663300", "#AA4499")
 
 LABELS = {
     "x": "$x = \\sigma^2/(D\\,\\Delta t)$",
@@ -28,6 +30,9 @@ LABELS = {
     "rsd": "standard deviation / true D",
     "rmse": "rms error / true D",
     "rmse_common": "rms error / true D, common tracks",
+    "bias_difference": "bias less the reference's",
+    "rmse_difference": "rmse less the reference's",
+    "correctness_difference": "correctness less the reference's",
     "failed": "share with no answer",
     "zero_diffusion": "share with D ≤ 0",
     "zero_sigma": "share with σ² ≤ 0",
@@ -60,12 +65,23 @@ def house_style() -> AbstractContextManager[None]:
     return matplotlib.rc_context(_SETTINGS)
 
 
-def method_style(name: str, along: str = "") -> dict[str, Any]:
-    """Each method keeps its colour in every figure. A limit is black, and a method that ignores the axis is dashed."""
+def method_style(name: str, along: str = "", among: Sequence[str] = ()) -> dict[str, Any]:
+    """Each method keeps its colour in every figure. A limit is black, and a method that ignores the axis is dashed.
+
+    Users' methods take colours of their own, in their order `among` a figure's methods.
+    """
+    if name not in METHODS:
+        place = [other for other in (*among, name) if other not in METHODS].index(name)
+        # Legends leave out a label that starts with an underscore.
+        return {"label": " " * name.startswith("_") + name, "color": _OWN_COLOURS[place % len(_OWN_COLOURS)]}
     method = METHODS[name]
     family = [other for other in METHODS.values() if other.is_classifier == method.is_classifier]
     style = {"label": name, "color": "black" if method.is_limit else COLOURS[family.index(method) % len(COLOURS)]}
     return style | ({"linestyle": "--", "marker": ""} if along in OPTIONS and along not in method.options else {})
+
+
+def is_limit(name: str) -> bool:
+    return name in METHODS and METHODS[name].is_limit
 
 
 def save_figure(figure: Figure, stem: Path) -> list[Path]:

@@ -10,8 +10,7 @@ from mcbench.io.results import Results
 from mcbench.plots.best import draw_best
 from mcbench.plots.grid import Grid, View
 from mcbench.plots.marks import BANDS, colour_bar, colour_scale, curve, heatmap, plain_log_ticks
-from mcbench.plots.style import COLOURS, label, method_style, panels
-from mcbench.registry import METHODS
+from mcbench.plots.style import COLOURS, is_limit, label, method_style, panels
 
 
 def draw_sweep(results: Results, metrics: list[str], at: Mapping[str, object]) -> Iterator[tuple[str, Figure]]:
@@ -31,7 +30,7 @@ def draw_sweep(results: Results, metrics: list[str], at: Mapping[str, object]) -
 
 
 def _informative(view: View, grid: Grid) -> Grid:
-    """A limit has no bias by definition, so it is left out of that figure. The ceiling joins the correctness."""
+    """A limit's bias and the reference's difference are 0, and left out. The ceiling joins the correctness."""
     if grid.metric == "correctness" and "ceiling" not in grid.methods:
         limit = view.grid("ceiling")
         values, errors = (np.concatenate([a, b[..., :1]], axis=-1) for a, b in zip(grid[1:3], limit[1:3], strict=True))
@@ -40,7 +39,8 @@ def _informative(view: View, grid: Grid) -> Grid:
             if np.isfinite(limit.values).any()
             else grid
         )
-    kept = [index for index, name in enumerate(grid.methods) if not (METHODS[name].is_limit and grid.metric == "bias")]
+    idle = view.results.run["spec"].get("reference") if grid.metric.endswith("_difference") else None
+    kept = [i for i, name in enumerate(grid.methods) if name != idle and not (is_limit(name) and "bias" in grid.metric)]
     kept = kept or list(range(len(grid.methods)))
     return Grid(
         grid.metric, grid.values[..., kept], grid.errors[..., kept], grid.scales, [grid.methods[i] for i in kept]
@@ -50,7 +50,7 @@ def _informative(view: View, grid: Grid) -> Grid:
 def _heatmaps(grid: Grid) -> Figure:
     slices = grid.slices(2)
     figure, axes = panels(len(slices), len(grid.methods), width=3.0, sharey=True)
-    colours = colour_scale(np.stack([grid.values[index] for index, _ in slices]), signed=grid.metric == "bias")
+    colours = colour_scale(np.stack([grid.values[index] for index, _ in slices]), signed=_is_signed(grid.metric))
     for row, (index, caption) in zip(axes, slices, strict=True):
         for column, (panel, method) in enumerate(zip(row, grid.methods, strict=True)):
             values, errors = grid.values[index][..., column], grid.errors[index][..., column]
@@ -69,7 +69,7 @@ def _curves(grid: Grid) -> Figure:
     for panel, (index, caption) in zip(row, slices, strict=True):
         for column, method in enumerate(grid.methods):
             values, errors = grid.values[index][..., column], grid.errors[index][..., column]
-            curve(panel, grid.scales[0], values, errors, **method_style(method, grid.scales[0].name))
+            curve(panel, grid.scales[0], values, errors, **method_style(method, grid.scales[0].name, grid.methods))
         panel.set_title(caption, wrap=True)
     _value_axis(row[0], grid.metric, np.stack([grid.values[index] for index, _ in slices]))
     row[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
@@ -86,12 +86,16 @@ def _points(grid: Grid) -> Figure:
     return figure
 
 
+def _is_signed(metric: str) -> bool:
+    return metric == "bias" or metric.endswith("_difference")
+
+
 def _value_axis(panel: Axes, metric: str, values: np.ndarray) -> None:
     panel.set_ylabel(label(metric))
     known = values[np.isfinite(values)]
-    if metric == "bias" and known.size and np.abs(known).max() > 1:
+    if _is_signed(metric) and known.size and np.abs(known).max() > 1:
         panel.set_yscale("symlog", linthresh=0.1)
         panel.yaxis.set_major_formatter("{x:g}")
-    elif metric != "bias" and known.size and known.max() > 8 * known.min() > 0:
+    elif not _is_signed(metric) and known.size and known.max() > 8 * known.min() > 0:
         panel.set(yscale="log", ylim=(known.min() / 1.3, known.max() * 1.3))
         plain_log_ticks(panel.yaxis, known.max() / known.min())

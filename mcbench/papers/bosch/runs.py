@@ -10,8 +10,10 @@ import pandas as pd
 from mcbench.analysis.classify import classify
 from mcbench.analysis.simulate import simulate
 from mcbench.analysis.sweep import sweep
-from mcbench.engine.classifying import score_cells
-from mcbench.engine.devices import Progress, choose_device
+from mcbench.engine.classifying import Scores
+from mcbench.engine.devices import Progress
+from mcbench.engine.run import Run
+from mcbench.engine.runners import Local
 from mcbench.experiment import Experiment
 from mcbench.plots.images import PIXEL, count_pixels
 from mcbench.spec import Spec
@@ -105,8 +107,9 @@ class Runs:
         rng, rows = np.random.default_rng(self.seed), []
         for case, experiment in CASES.items():
             spec = self._spec(experiment, ["mle", "gyration"], replicates=DATA_SETS)
-            (scores,) = score_cells(spec, spec.methods, choose_device(self.device), self.progress)
-            for method, score in zip(spec.methods, scores, strict=True):
+            scores = Scores(Run(spec, Local(self.device), progress=self.progress), spec.cells, spec.methods)
+            for method in spec.methods:
+                score = scores.of(spec.cells[0], method)
                 values = np.array(score.correctness or [np.nan])
                 samples = np.vstack([values, rng.choice(values, (500, len(values)))])
                 found = dict(zip((f"p{p}" for p in PERCENTILES), np.percentile(samples, PERCENTILES, 1), strict=True))

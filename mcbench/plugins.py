@@ -1,0 +1,79 @@
+"""Users' own functions: finding one, and reading what it asks for."""
+
+import inspect
+import sys
+import traceback
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from mcbench.errors import InputError
+
+GROUP = "mcbench.methods"
+ARRAYS = ("positions", "frames", "steps", "spans", "mask")
+ARGUMENTS = (*ARRAYS, "tracks", "dt", "exposure", "states", "segment")
+
+
+def installed() -> dict[str, Any]:
+    """The entry points of installed methods, by name."""
+    from importlib.metadata import entry_points
+
+    return {point.name.lower(): point for point in entry_points(group=GROUP)}
+
+
+def load(source: str, loader: Callable[[], Any]) -> Any:
+    """What the loader returns. It runs the user's code, which may fail in any way."""
+    try:
+        return loader()
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(f"Cannot load the method {source}: {describe(error, source.rpartition(':')[0])}") from error
+
+
+def from_file(path: Path, name: str) -> Any:
+    """The module is left out of `sys.modules`, so its functions travel to a cluster's workers whole."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Name your own method as my_file.py:function.")
+    module = ModuleType(f"_own_{path.stem}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    sys.path.append(str(path.parent))
+    try:
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    finally:
+        sys.path.remove(str(path.parent))
+        del sys.modules[module.__name__]
+    if not callable(getattr(module, name, None)):
+        defined = [key for key, value in vars(module).items() if inspect.isfunction(value)]
+        raise InputError(f"{path.name} has no function {name!r}. It has: {', '.join(defined) or 'none'}.")
+    return getattr(module, name)
+
+
+def arguments(function: Any, name: str) -> tuple[str, ...]:
+    """The arguments that the function asks for by name."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        raise InputError(f"The method {name} must be a Python function, not {type(function).__name__}.") from None
+    choices = f"Name its arguments from: {', '.join(ARGUMENTS)}."
+    for each in parameters:
+        variadic = each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        if each.default is each.empty and not variadic and each.name not in ARGUMENTS:
+            raise InputError(f"{name} has an argument {each.name!r}, which mcbench cannot fill. {choices}")
+    bound = function.keywords if isinstance(function, partial) else ()
+    asked = tuple(each.name for each in parameters if each.name in ARGUMENTS and each.name not in bound)
+    if ("tracks" in asked) == any(array in asked for array in ARRAYS):
+        raise InputError(f"{name} must take either one track's arrays, such as steps, or all the tracks. {choices}")
+    if "segment" in asked and "states" not in asked:
+        raise InputError(f"{name} takes segment, which is for classifiers. A classifier also takes states.")
+    return asked
+
+
+def describe(error: BaseException, file: str) -> str:
+    """An exception on one line, with the last line of the user's file that it passed through."""
+    lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == file]
+    message = "".join(filter(str.isprintable, str(error).strip().partition("\n")[0]))[:200].rstrip(".")
+    return f"{type(error).__name__}{f' at line {lines[-1]}' if lines else ''}{f': {message}' if message else ''}."
