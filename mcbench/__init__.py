@@ -10,6 +10,7 @@ from mcbench.errors import InputError
 from mcbench.version import __version__
 
 if TYPE_CHECKING:
+    from mcbench.analysis.check import check
     from mcbench.analysis.classify import classify, fit_cdf
     from mcbench.analysis.correctness import correctness
     from mcbench.analysis.design import design
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from mcbench.analysis.plot import plot
     from mcbench.analysis.precision import precision
     from mcbench.analysis.reproduce import reproduce
+    from mcbench.analysis.score import score
     from mcbench.analysis.simulate import simulate
     from mcbench.analysis.state_images import state_images
     from mcbench.analysis.sweep import sweep
@@ -33,6 +35,7 @@ __all__ = [
     "Tracks",
     "Undetermined",
     "__version__",
+    "check",
     "classify",
     "correctness",
     "design",
@@ -44,6 +47,7 @@ __all__ = [
     "plot",
     "precision",
     "reproduce",
+    "score",
     "simulate",
     "state_images",
     "sweep",

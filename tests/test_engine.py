@@ -143,7 +143,7 @@ def test_every_program_lowers_for_cuda(steps, dtype):
     outcomes = tuple(
         lower(programs.trial_program(shape, method), used, walk, one) for method in map(ESTIMATORS.get, PER_TRACK)
     )
-    lower(scores.sums_program("gpu"), outcomes, used)
+    lower(scores.sums_program("gpu"), outcomes[0], outcomes[1].status, used)
     lower(scores.pair_program("gpu"), *outcomes[:2], used)
     for method in map(ESTIMATORS.get, PER_TRACK):
         if not method.is_limit:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 import mcbench
+from mcbench.engine.contract import Contract
 from mcbench.engine.layout import Layout
 from mcbench.registry import METHODS
 from tests import oracles
@@ -83,20 +84,10 @@ def test_mle1_and_cve_on_a_track_worked_by_hand():
 
 @pytest.mark.parametrize("name", ESTIMATORS)
 class TestEveryEstimator:
-    def test_padding_changes_nothing(self, name):
-        tight, padded = (oracles.apply_method(name, *sample(), rows=rows) for rows in (20, 60))
-        np.testing.assert_allclose(tight, padded, atol=5e-3 if METHODS[name].approximates else 1e-12)
-
-    def test_neighbours_change_nothing(self, name):
-        steps, lags = sample()
-        together, alone = (
-            oracles.apply_method(name, steps[part], lags[part]) for part in (slice(None), slice(280, 281))
-        )
-        np.testing.assert_array_equal(np.array(together)[:, 280:281], alone)
-
-    def test_float32_stays_near_float64(self, name):
-        narrow, wide = (oracles.apply_method(name, *sample(), dtype=dtype)[0] for dtype in ("float32", "float64"))
-        np.testing.assert_allclose(narrow, wide, atol=1e-3)
+    def test_it_passes_the_checks_that_users_methods_get(self, name):
+        checks = Contract(METHODS[name], tracks=300).checks
+        assert {"padding", "neighbours", "float32"} <= checks.keys()
+        assert [check for check, holds in checks.items() if not holds()] == []
 
     @given(scale=st.floats(1e-6, 1e6), offset=st.floats(-1e4, 1e4), dt=st.floats(1e-4, 100))
     def test_units_and_origin_change_nothing(self, name, scale, offset, dt):

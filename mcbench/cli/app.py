@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import mcbench
-from mcbench.cli import output, planning, sweeping
+from mcbench.cli import judging, output, planning, sweeping
 from mcbench.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -37,5 +37,5 @@ def _root(
     """A Monte Carlo engine for single-molecule tracking. Values are in µm and seconds."""
 
 
-for command in (*planning.COMMANDS, *sweeping.COMMANDS):
+for command in (*planning.COMMANDS, *sweeping.COMMANDS, *judging.COMMANDS):
     app.command()(command)

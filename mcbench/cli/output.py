@@ -17,7 +17,9 @@ _SHOWN = (
     "bias",
     "rsd",
     "rmse",
+    "rmse_difference",
     "correctness",
+    "correctness_difference",
     "baseline",
     "labelled",
     "ceiling",
@@ -94,14 +96,15 @@ def print_paragraph(text: str) -> None:
 
 
 @contextmanager
-def running(parameters: str, device: str) -> Iterator[Callable[[int, int], None]]:
+def running(parameters: str, device: str, scheduler: str | None = None) -> Iterator[Callable[[int, int], None]]:
     """Echo the parameters and the device, and yield a function that advances a bar on a terminal."""
     from rich.console import Console
     from rich.progress import Progress
 
     from mcbench.engine.devices import choose_device, describe_device
 
-    note(f"{parameters}; device {describe_device(choose_device(device))}")
+    where = f"device {describe_device(choose_device(device))}" if scheduler is None else f"scheduler {scheduler}"
+    note(f"{parameters}; {where}")
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False) as bar:
         task = bar.add_task("Compiling", total=None)

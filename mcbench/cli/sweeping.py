@@ -1,5 +1,7 @@
 """Commands that simulate tracks and judge methods on them."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -33,32 +35,47 @@ def sweep(
     replicates: Replicates = None,
     known: Known = False,
     coverage: Annotated[bool, typer.Option("--coverage", help="Also score the intervals for D.")] = False,
+    reference: Annotated[
+        str | None, typer.Option(metavar="METHOD", help="Also give each method's paired difference from this one.")
+    ] = None,
+    target_mcse: Annotated[
+        str | None, typer.Option(metavar="ERROR", help="Run each cell until its Monte Carlo error is below this.")
+    ] = None,
+    target_metric: Annotated[
+        str | None, typer.Option(metavar="METRIC", help="The metric of that target (default rmse or correctness).")
+    ] = None,
+    max_tracks: Annotated[
+        str | None, typer.Option(metavar="N", help="Tracks at which a cell gives up its target (default 1e8).")
+    ] = None,
     seed: Seed = None,
     device: Device = "auto",
+    threads: Annotated[int | None, typer.Option(help="Tasks at once (default: one a core, or two a GPU).")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+    ] = None,
     figures: Annotated[bool, typer.Option(help="Draw heatmaps and curves.")] = True,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
-    """Score methods on any grid of parameters."""
+    """Score methods on any grid of parameters. The same command carries on a sweep that was stopped."""
     from mcbench.io.results import SHAKY, is_shaky
 
-    checked = mcbench.Spec.read(
-        spec,
-        methods=method,
-        tracks=tracks,
-        replicates=replicates,
-        known=known or None,
-        coverage=coverage or None,
-        seed=seed,
-    )
-    with output.running(f"{checked.describe()}, cells {len(checked.cells)}", device) as progress:
-        results = mcbench.sweep(checked, out, device=device, figures=figures, overwrite=overwrite, progress=progress)
+    keys = given(methods=method, tracks=tracks, replicates=replicates, seed=seed, reference=reference)
+    keys |= given(target_mcse=target_mcse, target_metric=target_metric, max_tracks=max_tracks)
+    options = given(device=device, threads=threads, scheduler=scheduler, figures=figures, overwrite=overwrite)
+    with redirect_stdout(sys.stderr):  # whatever users' methods print
+        checked = mcbench.Spec.read(spec, **keys, known=known or None, coverage=coverage or None)
+        with output.running(f"{checked.describe()}, cells {len(checked.cells)}", device, scheduler) as progress:
+            results = mcbench.sweep(checked, out, **options, progress=progress)
+    if scheduler is not None:
+        output.note(f"The workers' device: {results.run['device']}")
     if shaky := int(is_shaky(results.table).sum()):
         output.note(f"In {shaky:,} row(s) a few tracks make up much of the rmse: {SHAKY}")
     if json:
         output.print_json({"rows": output.records(results.table), "out": str(out), "run": results.run})
         return
-    output.print_metrics(results.table[:_MOST_ROWS], list(results.axes))
+    sizes = ["tracks", "replicates"] if checked.target_mcse else []
+    output.print_metrics(results.table[:_MOST_ROWS], list({**results.axes, **dict.fromkeys(sizes)}))
     hidden = len(results.table) - _MOST_ROWS
     print(f"{f'… and {hidden:,} more rows. ' if hidden > 0 else ''}Written to {out}")
 

@@ -19,21 +19,26 @@ from mcbench.likelihood.runs import lifetimes
 _NUDGE = 1e-6
 
 
+def codes(xp: Any, states: int, lags: Any, truth: Any, labels: Any, common: Any) -> list[tuple[Any, int]]:
+    """For each kind of count in the order of `_metrics`: each step's code, negative for none, and how many there are.
+
+    `common` is negative where some method has no label. `xp` is NumPy or JAX's.
+    """
+    following = xp.concatenate([labels[1:], xp.full_like(labels[:1], -1)])
+    confusion = xp.where(labels >= 0, truth * states + labels, -1)
+    transitions = xp.where((labels >= 0) & (following >= 0) & (lags == 1), labels * states + following, -1)
+    shared = xp.where(common >= 0, 1 + (labels == truth).astype(np.int8), xp.where(lags > 0, 0, -1))
+    return [(confusion, states**2), (transitions, states**2), (shared, 3)]
+
+
 @cache
 def counter(states: int) -> Callable[..., Int[Array, "count track"]]:
-    """A function that gives each track's counts, in the order of `_metrics`.
+    """A function from the arrays that `codes` takes to each track's counts."""
 
-    It takes lags, true states, labels, and an array that is negative where some method has no label.
-    """
-
-    def count(arrays: tuple[Float[Array, "step track"], Array, Array, Array]) -> Array:
-        lags, truth, labels, common = arrays
-        following = jnp.concatenate([labels[1:], jnp.full_like(labels[:1], -1)])
-        confusion = jnp.where(labels >= 0, truth * states + labels, -1)
-        transitions = jnp.where((labels >= 0) & (following >= 0) & (lags == 1), labels * states + following, -1)
-        shared = jnp.where(common >= 0, 1 + (labels == truth).astype(jnp.int8), jnp.where(lags > 0, 0, -1))
-        codes = lax.optimization_barrier([code.astype(jnp.int8) for code in (confusion, transitions, shared)])
-        return jnp.concatenate([count_codes(*pair) for pair in zip(codes, (states**2, states**2, 3), strict=True)])
+    def count(arrays: tuple[Array, ...]) -> Array:
+        found, kinds = zip(*codes(jnp, states, *arrays), strict=True)
+        narrow = lax.optimization_barrier([code.astype(jnp.int8) for code in found])
+        return jnp.concatenate(list(map(count_codes, narrow, kinds)))
 
     return count
 

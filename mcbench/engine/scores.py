@@ -1,5 +1,6 @@
 """From each track's estimate to sums that add up."""
 
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -78,24 +79,24 @@ def status_of(found: Estimate, steps: Any, min_steps: int, xp: Any = jnp) -> Int
     return xp.where(steps < min_steps, Status.TOO_SHORT.value, status).astype(np.int32)
 
 
-def block_sums(outcomes: tuple[Outcome, ...], tracks: Int[Array, ""]) -> Float64[Array, "method sum block"]:
-    """Each block's `Sums` over the first `tracks` tracks of the batch."""
-    wanted = _first(tracks, outcomes[0])
-    answers = [wanted & _answered(outcome) for outcome in outcomes]
-    common = reduce(jnp.logical_and, answers)
+def block_sums(
+    outcome: Outcome, worst: Int[Array, "block track"], tracks: Int[Array, ""]
+) -> Float64[Array, "sum block"]:
+    """Each block's `Sums` over the first `tracks` tracks of the batch. `worst` is the highest status of any method."""
+    wanted = _first(tracks, outcome)
+    answered = wanted & _answered(outcome.status)
+    error = jnp.where(answered, outcome.error, 0).astype(jnp.float64)
 
-    def sums(outcome: Outcome, answered: Array) -> Sums:
-        error = jnp.where(answered, outcome.error, 0).astype(jnp.float64)
+    def squares(where: Array) -> tuple[Array, Array, Array]:
+        square = jnp.where(where, error, 0) ** 2
+        return where, square, square**2
 
-        def squares(where: Array) -> tuple[Array, Array, Array]:
-            square = jnp.where(where, error, 0) ** 2
-            return where, square, square**2
+    def ended(status: Status) -> Array:
+        return wanted & (outcome.status == status.value)
 
-        def ended(status: Status) -> Array:
-            return wanted & (outcome.status == status.value)
-
-        intervals = (jnp.zeros_like(wanted),) * 2 if outcome.covered is None else (answered, answered & outcome.covered)
-        return Sums(
+    intervals = (jnp.zeros_like(wanted),) * 2 if outcome.covered is None else (answered, answered & outcome.covered)
+    return _by_block(
+        Sums(
             wanted,
             *squares(answered),
             error,
@@ -106,19 +107,29 @@ def block_sums(outcomes: tuple[Outcome, ...], tracks: Int[Array, ""]) -> Float64
             ended(Status.ZERO_SIGMA),
             *intervals,
             *squares(answered & (outcome.steps >= _LONG)),
-            *squares(common),
+            *squares(wanted & _answered(worst)),
         )
-
-    return _by_block(list(map(sums, outcomes, answers)))
+    )
 
 
 def pair_sums(outcome: Outcome, reference: Outcome, tracks: Int[Array, ""]) -> Float64[Array, "sum block"]:
     """Each block's `Pair`."""
-    both = _first(tracks, outcome) & _answered(outcome) & _answered(reference)
+    both = _first(tracks, outcome) & _answered(outcome.status) & _answered(reference.status)
     ours, theirs = (jnp.where(both, each.error, 0).astype(jnp.float64) for each in (outcome, reference))
     shift, base = ours - theirs, theirs**2
     excess = shift * (ours + theirs)
-    return _by_block([Pair(both, shift, shift**2, excess, excess**2, base, base**2, excess * base)])[0]
+    return _by_block(Pair(both, shift, shift**2, excess, excess**2, base, base**2, excess * base))
+
+
+def sum_outcomes(outcomes: Sequence[Outcome], tracks: int, platform: str) -> Float64[np.ndarray, "method sum block"]:
+    """One method at a time, so that the same programs serve any list of methods."""
+    worst = reduce(_worst_program(platform), (outcome.status for outcome in outcomes))
+    return np.stack([sums_program(platform)(outcome, worst, np.int32(tracks)) for outcome in outcomes])
+
+
+@once
+def _worst_program(platform: str) -> Program:
+    return compile_for(platform, "float32", lambda one, other: jnp.maximum(one, other))
 
 
 @once
@@ -135,14 +146,14 @@ def _first(tracks: Array, outcome: Outcome) -> Array:
     return jnp.arange(outcome.error.size, dtype=jnp.int32).reshape(outcome.error.shape) < tracks
 
 
-def _answered(outcome: Outcome) -> Array:
-    return outcome.status < Status.TOO_SHORT.value
+def _answered(status: Array) -> Array:
+    return status < Status.TOO_SHORT.value
 
 
-def _by_block(methods: list[Any]) -> Array:
+def _by_block(terms: Sums | Pair) -> Array:
     def lanes(values: Array) -> Array:
         # Written out, because XLA's own sum adds in an order that depends on the batch's size.
         return reduce(jnp.add, jnp.moveaxis(values.astype(jnp.float64).reshape(len(values), -1, 16), 1, 0))
 
-    partial = jnp.stack([jnp.stack([lanes(term) for term in terms]) for terms in methods])
+    partial = jnp.stack([lanes(term) for term in terms])
     return sum_rows(jnp.moveaxis(jax.lax.optimization_barrier(partial), -1, 0))

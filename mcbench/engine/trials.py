@@ -15,7 +15,7 @@ from mcbench.engine.batches import Batch
 from mcbench.engine.datasets import simulated
 from mcbench.engine.layout import Layout
 from mcbench.engine.runners import Place
-from mcbench.engine.scores import Outcome, Pair, Sums, pair_program, sums_program
+from mcbench.engine.scores import Outcome, Pair, Sums, pair_program, sum_outcomes
 from mcbench.errors import MethodError
 from mcbench.experiment import Experiment
 from mcbench.fitting import Undetermined
@@ -100,7 +100,7 @@ class _Trial:
     def sums(self, batch: Batch, walk: Walk) -> Float64[np.ndarray, "sum block"]:
         platform, size = batch.layout.platform, np.int32(batch.size)
         outcomes = [self._outcome(method, batch, walk) for method in self.methods]
-        every = np.asarray(sums_program(platform)(tuple(outcomes), size))
+        every = sum_outcomes(outcomes, batch.size, platform)
 
         def terms(entry: Entry) -> np.ndarray:
             places = [self.methods.index(method) for method in entry.methods]
@@ -149,8 +149,8 @@ class _Trial:
         found, status = programs.estimate_program(layout, method)(
             batch.used, block, *given, report=lambda message: self._report(method, message)
         )
-        error = found.diffusion / np.asarray(truth.diffusion) - 1
-        return Outcome(error, status, ~np.isnan(found.variance), block.lags.astype(bool).sum(axis=1, dtype=float))
+        error, steps = found.diffusion / np.asarray(truth.diffusion) - 1, np.count_nonzero(block.lags, axis=1)
+        return Outcome(error.astype(layout.dtype), status, ~np.isnan(found.variance), steps.astype(layout.dtype))
 
     def _report(self, method: Method, message: str) -> None:
         self.errors.setdefault((self.index, method), message)

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -22,13 +23,13 @@ _SEPARATORS = "\t;,| "
 _NULLS = sorted({"NaN", *(form(word) for word in MISSING for form in (str.lower, str.upper, str.title))})
 
 
-def read_delimited(text: Text, columns: Columns) -> Spots:
+def read_delimited(text: Text, columns: Columns, find: Callable[[Rows, Columns], Layout] = find_layout) -> Spots:
     lines = list(islice(io.StringIO(text.head, newline=None), HEAD_ROWS))
     separator = max(_SEPARATORS, key=lambda mark: _fit([line for line in lines if line.strip()][-30:], mark))
     rows = _split(lines, separator)
-    layout = find_layout(rows, columns)
+    layout = find(rows, columns)
     data = rows[layout.start :]
-    ((width, _),) = Counter(len(row) for row in data if count_numbers(row) >= 2).most_common(1)
+    ((width, _),) = Counter([len(row) for row in data if count_numbers(row) >= 2] or [len(data[0])]).most_common(1)
     if max(layout.indices.values()) >= width:
         raise InputError("The rows have fewer cells than the header. The file may be cut short: export it again.")
     body = _Body(text, separator, width, layout)

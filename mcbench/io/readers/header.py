@@ -63,7 +63,7 @@ def _header_row(rows: Rows, columns: Columns) -> int:
 
 def _choose(header: list[str], data: Rows, format: Format, columns: Columns) -> dict[str, int]:
     width = max(map(len, [header, *data]))
-    indices = {role: _locate(header, width, role, name) for role, name in columns.items()}
+    indices = {role: locate(header, width, role, name) for role, name in columns.items()}
     if len(set(indices.values())) < len(indices):
         raise InputError("--columns gives one column two roles. Choose a different column for each.")
     names = [split_name(name)[0] for name in header]
@@ -87,7 +87,7 @@ def _numeric(data: Rows, index: int) -> bool:
     return any(NUMBER.fullmatch(cell(row, index)) for row in data)
 
 
-def _locate(header: list[str], width: int, role: str, name: str) -> int:
+def locate(header: list[str], width: int, role: str, name: str) -> int:
     if name.isdecimal() and len(name) < 10:
         if not 1 <= int(name) <= width:
             raise InputError(f"--columns has {role}={name}, but positions run from 1 to {width} in this table.")

@@ -40,10 +40,10 @@ class Spots:
     cut: dict[str, int] = field(default_factory=dict)  # the `tracks` and `rows` that cutting at branches added
 
 
-def parse_columns(columns: object) -> Columns:
+def parse_columns(columns: object, roles: tuple[str, ...] = ROLES) -> Columns:
     if columns is None:
         return {}
-    example = "Write --columns track=…,frame=…,x=…,y=… with names, or positions from 1."
+    example = f"Write --columns {'=…,'.join(roles[:4])}=… with names, or positions from 1."
     if isinstance(columns, str):
         pairs = [item.partition("=")[::2] for item in columns.split(",") if item.strip()]
     elif isinstance(columns, Mapping):
@@ -52,7 +52,7 @@ def parse_columns(columns: object) -> Columns:
         pairs = [("", "")]
     if not all(name.strip() for _, name in pairs):
         raise InputError(f"Cannot read --columns {reprlib.repr(columns)}. {example}")
-    parsed = {require_known(role, ROLES, "role in --columns"): name.strip() for role, name in pairs}
+    parsed = {require_known(role, roles, "role in --columns"): name.strip() for role, name in pairs}
     if len(parsed) < len(pairs):
         raise InputError(f"--columns gives a role twice. {example}")
     return parsed
