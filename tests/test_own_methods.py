@@ -12,7 +12,7 @@ import mcbench
 from mcbench import InputError, fingerprint
 
 EXAMPLES = Path(__file__).parent.parent / "docs/examples/my_methods.py"
-ONE = mcbench.Experiment(diffusion=0.06, sigma=0.02, dt=0.04, exposure=0.02, frames=21, blinking=0.3)
+ONE = mcbench.Experiment(diffusion=0.06, sigma=0.02, dt=0.04, frames=21, blinking=0.3)
 TWO = mcbench.Experiment(diffusion=(0.1, 0.01), sigma=0.02, dt=0.04, frames=21, blinking=0.2, lifetime=0.3)
 
 
@@ -45,7 +45,7 @@ def test_numpy_and_jax_functions_meet_the_tracks_of_the_built_in_methods():
 
 
 def test_they_give_given_tracks_the_same_d_in_any_unit():
-    tracks = replace(mcbench.simulate(ONE, 50), dt=0.1)
+    tracks = replace(mcbench.simulate(ONE, 50), dt=0.1, exposure=0.05)
     ours, theirs = (mcbench.estimate(tracks, method, intervals=False).table for method in (numpy_cve, "cve"))
     pd.testing.assert_frame_equal(ours, theirs, rtol=1e-9)
 
@@ -75,7 +75,7 @@ def test_a_function_of_all_tracks_returns_the_function_of_one():
         mean = np.mean([np.mean(np.diff(p, axis=0) ** 2) for p in np.split(tracks.positions, tracks.starts[1:])])
         return lambda steps: mean / (2 * dt) if not tracks.truth else np.nan
 
-    (row,) = run([shrunk], replace(ONE, sigma=0, blinking=0, exposure=0), replicates=1).itertuples()
+    (row,) = run([shrunk], replace(ONE, sigma=0, blinking=0), replicates=1).itertuples()
     assert (row.bias, row.rsd) == pytest.approx((0, 0), abs=4 / np.sqrt(300 * 20))
 
 

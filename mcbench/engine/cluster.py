@@ -105,11 +105,9 @@ class Cluster:
 
     def _collect(self, pending: deque[Any]) -> list[tuple[list[Any], float]]:
         """Wait for the first bundle, and fetch all that are finished in order."""
-        from distributed import wait
-
         while not pending[0].done():
             with suppress(TimeoutError):
-                wait(pending[0], _PATIENCE)
+                pending[0].exception(_PATIENCE)
             if time.monotonic() > self._looked + _PATIENCE:
                 self._count_slots()
         ready = [pending.popleft()]

@@ -23,7 +23,7 @@ def gather(stream: pa.NativeFile, parse: Parser, size: int) -> Arrays:
     columns: Arrays = {}
     filled = 0
     for part in _parsed(stream, parse):
-        rows = len(part["x"])
+        rows = len(next(iter(part.values())))
         for role, values in part.items():
             if role not in columns:
                 # Room that is never written to costs no memory.

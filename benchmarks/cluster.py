@@ -1,0 +1,180 @@
+"""Saving, killing, size and Dask workers, with a scaling model: python -m benchmarks.cluster [SCALE]
+
+SCALE, 1 by default, shrinks every sweep. The command fails if any results.csv differs from a plain run's.
+"""
+
+import json
+import os
+import pickle
+import random
+import resource
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import psutil
+
+import mcbench
+from benchmarks.loopback import loopback_cluster
+from benchmarks.timing import in_new_process, keep_to_cores, machine, print_table, seconds
+from mcbench.engine import cluster, strands
+from mcbench.io import work
+
+KILLS = 20
+BASE = {"methods": "mle2", "experiment": {"frames": 21, "blinking": 0.3}}
+
+
+def grid(points, tracks, **keys):
+    axis = {"from": 0.01, "to": 100, "points": max(1, int(points)), "scale": "log"}
+    return BASE | {"sweep": {"x": axis}, "tracks": int(tracks)} | keys
+
+
+def stored(spec, **options):
+    """A sweep into a new folder: its results.csv, and the number of files that it left."""
+    with tempfile.TemporaryDirectory() as folder:
+        mcbench.sweep(spec, folder, figures=False, device="cpu", **options)
+        return Path(folder, "results.csv").read_bytes(), sum(path.is_file() for path in Path(folder).rglob("*"))
+
+
+def require_same(found, expected, what):
+    if found != expected:
+        sys.exit(f"results.csv differs for {what}.")
+
+
+def saving(spec):
+    """The time that a folder adds, between runs that take turns, and the time inside the calls that save."""
+    inside = []
+    originals = {name: getattr(work.Work, name) for name in ("save", "keep_only_used")}
+    for name, method in originals.items():
+        setattr(work.Work, name, lambda self, method=method: inside.append(seconds(partial(method, self))))
+    turns = [(seconds(partial(mcbench.sweep, spec, device="cpu")), seconds(partial(stored, spec))) for _ in range(3)]
+    for name, method in originals.items():
+        setattr(work.Work, name, method)
+    plain, kept = map(statistics.median, zip(*turns, strict=True))
+    share = sum(inside) / sum(turn[1] for turn in turns)
+    header = "Sweep without a folder (s)", "With one (s)", "Difference", "Time spent writing work"
+    print_table(header, (f"{plain:.2f}", f"{kept:.2f}", f"{kept / plain - 1:+.1%}", f"{share:.2%}"))
+
+
+def killed(spec, duration):
+    """Each run is killed at a random moment after its first task. Saving is made frequent, so some die in it."""
+    rng = random.Random(0)
+    with tempfile.TemporaryDirectory() as folder:
+        for _ in range(KILLS):
+            line = [sys.executable, "-m", "benchmarks.cluster", json.dumps(["victim", spec, folder])]
+            with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+                if not process.stdout.readline():
+                    sys.exit("A run ended before it could be killed.")
+                time.sleep(rng.uniform(0, duration / KILLS))
+                process.send_signal(rng.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT]))
+        totals = [0]
+        mcbench.sweep(spec, folder, figures=False, device="cpu", progress=lambda _, total: totals.append(total))
+        return Path(folder, "results.csv").read_bytes(), totals[-1]
+
+
+def victim(spec, folder):
+    work.SAVE_SECONDS = 0.002
+    mcbench.sweep(spec, folder, figures=False, device="cpu", progress=lambda *_: print(flush=True))
+
+
+def size(spec):
+    start, (_, files) = time.perf_counter(), stored(spec)
+    return f"{time.perf_counter() - start:.1f}", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024, files
+
+
+def on_cluster(spec, started):
+    """The results, the seconds, and the processor seconds of this process and of the scheduler."""
+    processes = psutil.Process(), psutil.Process(started.scheduler.pid)
+    before, start = [sum(each.cpu_times()[:2]) for each in processes], time.perf_counter()
+    found, _ = stored(spec, scheduler=started.address)
+    spent = [sum(each.cpu_times()[:2]) - was for each, was in zip(processes, before, strict=True)]
+    return found, time.perf_counter() - start, *spent
+
+
+def workers(spec, expected, many):
+    cores, runs = sorted(os.sched_getaffinity(0)), {}
+    for count in (1, 2):
+        with loopback_cluster(count, cores) as started:
+            stored(spec | {"tracks": 200_000}, scheduler=started.address)  # to load the programs
+            found, *runs[count] = on_cluster(spec, started)
+            require_same(found, expected, f"{count} Dask worker(s)")
+            if count == 2:
+                waiting = [0]
+                held = partial(started.client.run_on_scheduler, lambda dask_scheduler: len(dask_scheduler.tasks))
+                _, files = stored(many, scheduler=started.address, progress=lambda *_, w=waiting, h=held: w.append(h()))
+
+                def kill(done, total, worker=started.workers[0]):
+                    return done > 0.7 * total and worker.kill()
+
+                require_same(stored(spec, scheduler=started.address, progress=kill)[0], expected, "a killed worker")
+    rows = [(count, f"{took:.1f}", f"{runs[1][0] / took:.2f}") for count, (took, *_) in runs.items()]
+    print_table(("Dask workers of one core", "Seconds", "Times one worker"), *rows)
+    cells = many["sweep"]["x"]["points"]
+    print(f"{cells:,} cells on two workers: the scheduler held at most {max(waiting)} tasks; {files} files are left.\n")
+    return runs
+
+
+def task_sizes(spec):
+    """Seconds of one core and bytes of result, for each task."""
+    found, run_task = [], strands.run_task
+
+    def timed(task, place):
+        start, result = time.perf_counter(), run_task(task, place)
+        found.append((time.perf_counter() - start, len(pickle.dumps(result))))
+        return result
+
+    strands.run_task = timed
+    mcbench.sweep(spec, device="cpu", threads=1)
+    strands.run_task = run_task
+    return map(statistics.median, zip(*found, strict=True))
+
+
+def model(spec, runs):
+    """Workers scale until the client or the scheduler, each a single process, is busy all the time."""
+    (task, result), work_seconds = task_sizes(spec | {"tracks": 200_000}), runs[1][0]
+    client, scheduler = (spent / work_seconds for spent in runs[2][1:])
+    limit = 1 / max(client, scheduler)
+    print_table(
+        ("Measured", "Value"),
+        ("A task", f"{1e3 * task:.0f} ms, with a result of {result / 1e3:.0f} kB"),
+        ("A bundle of tasks", f"about {cluster.BUNDLE_SECONDS} s"),
+        ("The client's time for a second of work", f"{1e3 * client:.1f} ms"),
+        ("The scheduler's time for a second of work", f"{1e3 * scheduler:.1f} ms"),
+    )
+    counts = (10, 100, 1000)
+    rows = [(n, f"{min(n, limit):.0f}", f"{min(n, limit) * result / task / 1e6:.0f}") for n in counts]
+    print_table(("Model: workers of one core", "Times one worker", "Results (MB/s)"), *rows)
+    print(f"In this model the {'client' if client > scheduler else 'scheduler'} is the limit, at {limit:.0f} cores.")
+
+
+def main(scale):
+    keep_to_cores(2)
+    print(machine(), end="\n\n")
+    spec, many = grid(25, 4e6 * scale), grid(1e5 * scale, 500, methods="cve")
+    stored(spec | {"tracks": 100_000})
+    start, (expected, _) = time.perf_counter(), stored(spec)
+    duration = time.perf_counter() - start
+    saving(grid(25, 2e6 * scale))
+    found, left = killed(spec, duration)
+    require_same(found, expected, f"a run killed {KILLS} times")
+    print(
+        f"Killed {KILLS} times, with {left / (25 * spec['tracks']):.0%} left for the last run: the same results.csv.\n"
+    )
+    cases = {f"25 cells, {n * scale:.0e} tracks in all": grid(25, n * scale / 25, methods="cve") for n in (1e8, 1e9)}
+    cases[f"{1e5 * scale:,.0f} cells of 500 tracks"] = many
+    rows = [(name, *in_new_process("benchmarks.cluster", json.dumps(["size", case]))) for name, case in cases.items()]
+    print_table(("Sweep of `cve` on two cores", "Seconds", "Peak memory (MB)", "Files"), *rows)
+    model(spec, workers(spec, expected, many))
+
+
+if __name__ == "__main__":
+    argument = json.loads(sys.argv[1]) if sys.argv[1:] else 1
+    if isinstance(argument, list):
+        print(json.dumps({"victim": victim, "size": size}[argument[0]](*argument[1:])))
+    else:
+        main(argument)

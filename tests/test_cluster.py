@@ -1,0 +1,63 @@
+import socket
+
+import dask
+import numpy as np
+import pytest
+
+import mcbench
+from benchmarks.loopback import loopback_cluster
+from mcbench import InputError
+from mcbench.engine import cluster as engine
+from tests.test_resume import LABELS, SPEC, fresh, saved
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with loopback_cluster(2) as started:
+        yield started
+
+
+def test_workers_give_the_local_result_for_classifiers_and_users_functions(cluster, tmp_path):
+    (tmp_path / "m.py").write_text("import numpy as np\ndef f(steps, dt):\n    return np.mean(steps**2) / dt")
+    methods = mcbench.Spec.read(SPEC, methods=["cve", f"{tmp_path}/m.py:f"]).methods
+    (tmp_path / "m.py").unlink()  # the workers need no copy
+    for name, spec in {"own": SPEC | {"methods": methods, "tracks": 200}, "labels": LABELS}.items():
+        assert saved(spec, tmp_path / name, scheduler=cluster.client) == fresh(spec)
+
+
+def test_a_worker_with_another_version_is_named_and_finished_work_is_kept(cluster, tmp_path):
+    worker = min(cluster.client.nthreads())
+
+    def install(version):
+        cluster.client.run(lambda: setattr(__import__("mcbench"), "__version__", version), workers=[worker])
+
+    spec, totals = SPEC | {"tracks": 1_000_000}, []
+    for _ in range(2):  # while the sweep runs, and before it starts
+        with pytest.raises(InputError, match=f"worker {worker} has mcbench 0.0"):
+            saved(spec, tmp_path, scheduler=cluster.address, progress=lambda *_: install("0.0"))
+    install(mcbench.__version__)
+    assert saved(spec, tmp_path, progress=lambda _, total: totals.append(total)) == fresh(spec)
+    assert totals[0] < 2_000_000
+
+
+def test_a_worker_killed_midway_changes_nothing_and_few_tasks_wait(cluster, tmp_path, monkeypatch):
+    spec, waiting = SPEC | {"tracks": 100, "sweep": {"x": np.linspace(0, 1, 3000)}, "methods": "cve"}, []
+    monkeypatch.setattr(engine, "BUNDLE_SECONDS", 0)
+
+    def progress(done, total):
+        waiting.append(len(cluster.client.futures))
+        if done > total / 3:
+            cluster.workers[0].kill()
+
+    assert saved(spec, tmp_path, scheduler=cluster.client, progress=progress) == fresh(spec)
+    assert len(cluster.client.nthreads()) == 1
+    assert max(waiting) < 15 < len(waiting)
+
+
+@pytest.mark.parametrize("address", ["tcp://127.0.0.1:{}", ""])
+def test_an_unreachable_scheduler_is_explained_before_anything_is_written(tmp_path, address):
+    with socket.socket() as held, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
+        held.bind(("127.0.0.1", 0))  # ours, and not listening
+        with pytest.raises(InputError, match="Cannot reach a Dask scheduler" if address else "must be an address"):
+            mcbench.sweep(SPEC, tmp_path / "run", scheduler=address.format(held.getsockname()[1]))
+    assert not (tmp_path / "run").exists()
