@@ -11,16 +11,20 @@ from mcbench.version import __version__
 
 if TYPE_CHECKING:
     from mcbench.analysis.check import check
-    from mcbench.analysis.classify import classify, fit_cdf
+    from mcbench.analysis.classify import classify
+    from mcbench.analysis.compare import compare
     from mcbench.analysis.correctness import correctness
     from mcbench.analysis.design import design
-    from mcbench.analysis.estimate import estimate, fit_common, goodness_of_fit
+    from mcbench.analysis.estimate import estimate
     from mcbench.analysis.plot import plot
     from mcbench.analysis.precision import precision
+    from mcbench.analysis.read import inspect, read
     from mcbench.analysis.reproduce import reproduce
     from mcbench.analysis.score import score
     from mcbench.analysis.simulate import simulate
     from mcbench.analysis.state_images import state_images
+    from mcbench.analysis.study.one_state import fit_common, goodness_of_fit
+    from mcbench.analysis.study.states import fit_cdf
     from mcbench.analysis.sweep import sweep
     from mcbench.experiment import Experiment
     from mcbench.fitting import Undetermined
@@ -37,15 +41,18 @@ __all__ = [
     "__version__",
     "check",
     "classify",
+    "compare",
     "correctness",
     "design",
     "estimate",
     "fit_cdf",
     "fit_common",
     "goodness_of_fit",
+    "inspect",
     "load",
     "plot",
     "precision",
+    "read",
     "reproduce",
     "score",
     "simulate",
@@ -54,14 +61,15 @@ __all__ = [
 ]
 
 _MODULES = {
-    "fit_common": "analysis.estimate",
-    "goodness_of_fit": "analysis.estimate",
+    "inspect": "analysis.read",
+    "fit_common": "analysis.study.one_state",
+    "goodness_of_fit": "analysis.study.one_state",
     "Experiment": "experiment",
     "Spec": "spec",
     "Tracks": "tracks",
     "load": "io.results",
     "Undetermined": "fitting",
-    "fit_cdf": "analysis.classify",
+    "fit_cdf": "analysis.study.states",
 }
 
 

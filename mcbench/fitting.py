@@ -16,6 +16,8 @@ MOST_ABSTENTION = 0.05
 class Undetermined(Exception):
     """The data cannot support an answer. The message says why, in words for the user."""
 
+    summary: dict[str, Any] | None = None  # from `classify`, what summary.json holds
+
 
 class Options(NamedTuple):
     """A classifier's settings. `mcbench.parameters` gives their meanings."""

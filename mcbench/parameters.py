@@ -161,6 +161,9 @@ EXPERIMENT = _table(
 TRACKS = Parameter("tracks", "Tracks in one data set", 1, 4e9, whole=True)
 REPLICATES = Parameter("replicates", "Independent data sets in one cell", 1, 1e6, whole=True)
 SEED = Parameter("seed", "Seed of the random numbers", 0, 2**53 - 1, whole=True)
+FOCAL_DEPTH = Parameter("focal_depth", "Thickness of the slab in which a molecule is detected", 0.01, 100, "µm")
+IMMOBILE_RADIUS = Parameter("immobile_radius", "Radius of gyration under which a track is immobile", 1e-4, 10, "µm")
+MAP_PIXEL = Parameter("map_pixel", "Side of a pixel of the state images", 1e-4, 10, "µm")
 OPTIONS = _table(
     Parameter("segment", "Positions in a classifier's window", 2, MAX_STEPS, whole=True),
     Parameter("lags", "MSD points that msd fits", 1, 20, whole=True),

@@ -43,9 +43,11 @@ class Tracks:
             )
         if self.errors is not None and not (np.isfinite(self.errors) & (self.errors >= 0)).all():
             raise InputError("errors must be finite and not negative.")
-        rises = np.diff(self.frame, prepend=0)
-        rises[self.starts[self.lengths > 0]] = 1
-        if (wrong := (rises < 1) | (rises != np.round(rises))).any():
+        wrong = np.r_[False, self.frame[1:] <= self.frame[:-1]][:rows]
+        wrong[self.starts[self.lengths > 0]] = False
+        if self.frame.dtype.kind == "f":
+            wrong |= self.frame != np.round(self.frame)
+        if wrong.any():
             track = np.searchsorted(np.cumsum(self.lengths), wrong.argmax(), side="right")
             raise InputError(
                 f"In track {track} the frames are not whole numbers that rise. Sort them, and remove repeats."
@@ -60,6 +62,11 @@ class Tracks:
     @property
     def dims(self) -> int:
         return self.positions.shape[1]
+
+    @property
+    def blur(self) -> float:
+        """R. If the exposure is not known it is the largest, which leaves a track's D as it is and σ an upper limit."""
+        return (self.dt if self.exposure is None else self.exposure) / (6 * self.dt)
 
     @property
     def starts(self) -> Int[np.ndarray, " track"]:
@@ -114,5 +121,3 @@ class Tracks:
 def require_tracks(tracks: object) -> None:
     if not isinstance(tracks, Tracks):
         raise InputError(f"Expected mcbench.Tracks, not {type(tracks).__name__}.")
-    if not np.isfinite(tracks.positions).all():
-        raise InputError("Some positions are not finite numbers. Leave those rows out.")

@@ -1,135 +1,186 @@
-"""`classify` and `fit_cdf`: the states in given tracks."""
+"""`classify`: the states in given tracks."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mcbench.classifiers import cdf
-from mcbench.engine.classifying import Variant
+from mcbench.analysis.study import state_summary
+from mcbench.analysis.study.corrections import without_immobile
+from mcbench.analysis.study.files import READING, Sources, Study, together
+from mcbench.analysis.study.per_track import TrackFitter
+from mcbench.analysis.study.saving import Out, Saver, saving
+from mcbench.analysis.study.states import QUANTITIES, STATES, Labelled, check_count, fit_states
 from mcbench.engine.devices import choose_device
 from mcbench.engine.ragged import GivenTracks
-from mcbench.errors import InputError, require_known
-from mcbench.fitting import MAX_CLASSES, UNLABELLED, Fit, Model, Options
-from mcbench.likelihood.runs import lifetimes
-from mcbench.parameters import OPTIONS, Parameter
-from mcbench.registry import CLASSIFIERS
+from mcbench.engine.variants import Variant
+from mcbench.errors import require_known
+from mcbench.fitting import Options, Undetermined
+from mcbench.io.tables import plain
+from mcbench.parameters import FOCAL_DEPTH, IMMOBILE_RADIUS, MAP_PIXEL, OPTIONS, SEED
+from mcbench.registry import CLASSIFIERS, ESTIMATORS, find_method
 from mcbench.tracks import Tracks
 
-_STATES = Parameter("states", "States to fit", 1, MAX_CLASSES, whole=True)
+NEEDS_EXPOSURE = "a wrong one moves a fast state's D by up to 70%"
 
 
-@dataclass(frozen=True, eq=False)
 class Classification:
     """`table` is the tracks' own with a `state` column, missing where there is no label, and `p_0`, `p_1`, …
     if the method gives probabilities.
 
     `states` has a row for each state: `diffusion` (µm²/s), `sigma` (µm), `occupancy` and `lifetime` (s), each
-    with its `_se` if the method gives errors. `evidence` is the score of each number of states that was
-    tried, if the method chose it. `warnings` says what the data leave open.
+    with its `_se` if there are errors. `evidence` is the score of each number of states that was tried, if the
+    method chose it. `warnings` says what the data leave open. `summary` is the content of summary.json,
+    computed on first use.
     """
 
-    method: str
-    table: pd.DataFrame
-    states: pd.DataFrame
-    evidence: dict[int, float]
-    warnings: tuple[str, ...]
+    def __init__(
+        self, found: Labelled, columns: dict[str, Any], evidence: dict[int, float], summarise: Callable[[], Any]
+    ) -> None:
+        self.method, self.states, self.warnings = found.variant.method.name, found.states, found.warnings
+        self.table, self.evidence, self._summarise = pd.DataFrame(columns, copy=False), evidence, summarise
 
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        return plain(self._summarise())
 
-@dataclass(frozen=True, eq=False)
-class CdfFit:
-    """`states` as in a `Classification`. `table` has `lag`, `square` (µm²), `observed`, `fitted` and `residual`."""
-
-    table: pd.DataFrame
-    states: pd.DataFrame
+    def __repr__(self) -> str:
+        return f"<Classification: {len(self.table):,} positions in {len(self.states)} state(s) by {self.method}>"
 
 
 def classify(
-    tracks: Tracks,
-    method: str = "switching",
+    source: Sources,
+    method: Any = "switching",
     states: int | str = 2,
     *,
+    out: Out = None,
+    report: bool = True,
+    movie: bool = False,
+    map_pixel: float | str | None = None,
+    drop_immobile: bool = False,
+    immobile_radius: float | str | None = None,
+    focal_depth: float | str | None = None,
     errors: bool = True,
+    seed: int = 0,
     device: str = "auto",
+    overwrite: bool = False,
     **options: Any,
 ) -> Classification:
     """Label each position with the state of the step that leaves it, in float64.
 
-    `errors=False` skips the standard errors, which take as long as the fit.
-    `states="auto"` lets a method that can do so choose their number. Options are `segment`, `lags`, `share`,
-    `min_duration`, `sigma_model`, `outliers` and `history`. Raises `Undetermined` if the data cannot support labels.
+    `source` is `Tracks`, a file or a DataFrame, or a list of them. `options` are the arguments of `read` and the
+    classifier's own. `states="auto"` lets a method that can do so choose their number, and `errors=False` skips the
+    standard errors. `out` gets states.csv, summary.json, and with the `report` the maps and report.html.
+    Raises `Undetermined` if the data cannot support labels; the summary and the report then say why.
     """
-    usable = {name: known for name, known in CLASSIFIERS.items() if not known.is_limit}
-    chosen = usable[require_known(method, usable, "classifier")]
-    parsed = {name: OPTIONS[require_known(name, chosen.options, "option")].parse(options[name]) for name in options}
-    variant, given = Variant(chosen, Options(**parsed)), GivenTracks(tracks, choose_device(device))
-    evidence = variant.evidence(given.data) if states == "auto" else {}
-    count = max(evidence, key=evidence.__getitem__) if evidence else _STATES.parse(states)
-    if variant.options.share is not None and count != 2:
-        raise InputError("share sets a single threshold, so it needs two states.")
-    if count == 1 and "segment" in chosen.options:
-        raise InputError(f"{chosen.name} needs at least two states.")
+    reading = {name: options.pop(name) for name in READING if name in options}
+    variant, where, seed = choose_variant(method, options), choose_device(device), SEED.parse(seed)
+    wanted = None if str(states).strip().lower() == "auto" else STATES.parse(states)
+    check_count(variant, wanted or 2)
+    lengths = (FOCAL_DEPTH, focal_depth), (IMMOBILE_RADIUS, immobile_radius), (MAP_PIXEL, map_pixel)
+    depth, radius, pixel = (None if value is None else parameter.parse(value) for parameter, value in lengths)
+    study = Study.of(source, reading, NEEDS_EXPOSURE)
+    settings = {"verb": "classify", "method": variant.method.name, "states": wanted or "auto", "seed": seed}
+    settings |= {name: getattr(variant.options, name) for name in variant.method.options}
+    settings |= {"drop_immobile": drop_immobile or bool(radius), "immobile_radius": radius, "focal_depth": depth}
 
-    fit = variant.fit(given.data, count)
-    labels, chances = _labels(given, variant, fit)
-    # A track's last row has no label, so no pair reaches into the next track.
-    paired = (labels[:-1] >= 0) & (labels[1:] >= 0) & (np.diff(tracks.frame) == 1)
-    transitions = np.bincount((labels[:-1] * count + labels[1:])[paired], minlength=count**2).reshape(count, count)
-    table, module = tracks.table.assign(state=pd.arrays.IntegerArray(labels, labels < 0)), chosen.load()
-    columns, warnings = {"lifetime": lifetimes(transitions)}, fit.warnings
-    if fit.model.rates is not None:
-        leaving = -fit.model.rates.diagonal()
-        columns["lifetime"] = np.divide(1, leaving, out=np.full(count, np.inf), where=leaving > 1e-12)
-    if errors and hasattr(module, "describe"):
-        found, more = module.describe(given.data, count, variant.options)
-        columns, warnings = columns | found, warnings + more
-    if fit.model.rates is None:
-        warnings += ("These lifetimes are those of runs of labels, which wrong labels cut short. Prefer switching.",)
-    columns["occupancy"] = np.bincount(labels[labels >= 0], minlength=count) / np.sum(labels >= 0)
-    if chances is not None:
-        table = table.assign(**{f"p_{state}": values for state, values in enumerate(chances.T)})
-        columns["occupancy"] = np.nanmean(chances, axis=0)
-    if tracks.errors is not None and fit.model.rates is not None:
-        columns |= dict.fromkeys(("sigma", "sigma_se"), np.full(count, np.nan))
-    summary = _in_units(fit.model, given, **columns)
-    warnings += tuple(f"State {j} holds under 1% of the steps." for j in np.flatnonzero(summary["occupancy"] < 0.01))
-    return Classification(chosen.name, table, summary, evidence, warnings)
+    with saving(out, study, settings, where, overwrite) as saver:
+        try:
+            study = _without_immobile(study, radius, where) if settings["drop_immobile"] else study
+            found = _classify(study, variant, wanted, settings, where, errors, report, eager=bool(saver))
+        except Undetermined as reason:
+            _save_refusal(saver, study, settings, reason, report)
+            raise
+        if saver:
+            files = _reports().of_classify(found.summary, study, found.table, saver.record, pixel) if report else {}
+            files |= _reports().movies(found.table) if movie else {}
+            saver.save({"states.csv": _rounded(found.table)}, found.summary, files)
+    return found
 
 
-def fit_cdf(tracks: Tracks, states: int = 2, *, device: str = "auto") -> CdfFit:
-    """Fit populations to the squared displacements over one frame and over two."""
-    given = GivenTracks(tracks, choose_device(device))
-    found = cdf.fit(given.data, _STATES.parse(states))
-    curves = [
-        pd.DataFrame({"lag": lag, "square": c.squares * given.unit**2, "observed": c.observed, "fitted": c.fitted})
-        for lag, c in enumerate(found.curves, 1)
-    ]
-    table = pd.concat(curves, ignore_index=True)
-    return CdfFit(table.assign(residual=table["observed"] - table["fitted"]), _in_units(found.model, given))
+def choose_variant(method: Any, options: dict[str, Any]) -> Variant:
+    chosen, given = find_method(method, CLASSIFIERS), {name: v for name, v in options.items() if v is not None}
+    known = {name: OPTIONS[require_known(name, chosen.options, f"option of {chosen.name}:")] for name in given}
+    return Variant(chosen, Options(**{known[name].name: known[name].parse(value) for name, value in given.items()}))
 
 
-def _labels(given: GivenTracks, variant: Variant, fit: Fit) -> tuple[np.ndarray, np.ndarray | None]:
-    """Each row's label, and its states' probabilities if the method has them."""
-    function = getattr(variant.method.load(), "probabilities", None)
-    chances = function and given.by_row(lambda part: variant.run(part, function, fit), np.nan, variant.method.by_frame)
-    if chances is None or variant.options.min_duration > 1:
-        return given.by_row(lambda part: variant.label(part, fit), UNLABELLED), chances
-    return np.where(np.isnan(chances[:, 0]), UNLABELLED, chances.argmax(axis=1)), chances
+def _classify(
+    study: Study,
+    variant: Variant,
+    wanted: int | None,
+    settings: dict[str, Any],
+    device: Any,
+    errors: bool,
+    report: bool,
+    eager: bool,
+) -> Classification:
+    """With `eager`, the summary's slow parts run beside the fit."""
+    given, seed = GivenTracks(study.groups[0].tracks, device), settings["seed"]
+    scores = {} if wanted else variant.evidence(given.data)
+    count = wanted or max(scores, key=scores.__getitem__)
+    fit = cache(lambda: fit_states(given, variant, count, errors))
+    evidence = cache(lambda: state_summary.evidence(given, count, variant.options) if report else [])
+    correctness = cache(lambda: state_summary.correctness(fit(), seed))
+    if eager:
+        together(correctness, evidence, _reports if report else list)
+
+    pooled = fit()
+    others = [_label_apart(group.tracks, pooled) for group in study.groups[1:]]
+    files = [state_summary.fit_file(file, pooled, errors) for file in study.files if study.is_several]
+    if errors and len(members := {file.name for file in study.groups[0].files}) > 1:
+        rows = [row for row in files if row["file"] in members]
+        pooled = pooled._replace(states=state_summary.with_file_errors(pooled.states, rows, seed))
+    pooled = pooled._replace(warnings=(*study.warnings, *(w for _, more in others for w in more), *pooled.warnings))
+
+    def summary() -> dict[str, Any]:
+        found = state_summary.summarise(pooled, correctness() | {"evidence": evidence()}, settings["focal_depth"])
+        found |= {"files": files, "warnings": [*pooled.warnings, *found["warnings"]]}
+        return {"answer": "", **settings, **study.facts()} | found
+
+    columns = study.stacked([pooled.columns(), *(each for each, _ in others)], lambda file: len(file.frame))
+    return Classification(pooled, columns, scores, summary)
 
 
-def _in_units(model: Model, given: GivenTracks, **more: np.ndarray) -> pd.DataFrame:
-    columns = {
-        "diffusion": model.diffusion,
-        "sigma": np.sqrt(model.variance.clip(0)),
-        "occupancy": model.occupancy,
-    } | more
-    dt = given.tracks.dt
-    units = {"diffusion": given.unit**2 / dt, "sigma": given.unit, "occupancy": 1, "lifetime": dt}
-    ordered = {
-        name + end: columns[name + end] * unit
-        for name, unit in units.items()
-        for end in ("", "_se")
-        if name + end in columns
-    }
-    return pd.DataFrame(ordered).rename_axis("state")
+def _label_apart(tracks: Tracks, pooled: Labelled) -> tuple[dict[str, Any], tuple[str, ...]]:
+    """The columns of files that were filmed otherwise, labelled by a fit of their own if there is one."""
+    try:
+        return fit_states(
+            GivenTracks(tracks, pooled.given.device), pooled.variant, len(pooled.states), False
+        ).columns(), ()
+    except Undetermined as reason:
+        return tracks.columns(), (
+            f"The files with a dt of {tracks.dt:g} s that were not pooled have no labels. {reason}",
+        )
+
+
+def _without_immobile(study: Study, radius: float | None, device: Any) -> Study:
+    files = []
+    for group in study.groups:
+        sigma = 0 if radius else TrackFitter(group.tracks, ESTIMATORS["pooled"], device, False).shared["sigma"]
+        files += [without_immobile(file, sigma, radius) for file in group.files]
+    return replace(study, files=files)
+
+
+def _save_refusal(
+    saver: Saver | None, study: Study, settings: dict[str, Any], reason: Undetermined, report: bool
+) -> None:
+    """The summary keeps its keys, with no numbers, and goes with the exception."""
+    empty = dict.fromkeys([*(name + end for name in QUANTITIES for end in ("", "_se")), "expected_correctness"])
+    reason.summary = plain({"answer": str(reason), **settings, **study.facts(), **empty, "warnings": study.warnings})
+    if saver:
+        saver.save({}, reason.summary, _reports().of_refusal(reason.summary, study, saver.record) if report else {})
+
+
+def _rounded(table: pd.DataFrame) -> dict[str, Any]:
+    """Without the columns that repeat the settings."""
+    kept = {name: values for name, values in table.items() if name != "exposure_s"}
+    return kept | {name: np.round(values, 6) for name, values in kept.items() if name.startswith("p_")}
+
+
+def _reports() -> Any:
+    from mcbench.analysis.study import reports
+
+    return reports

@@ -1,119 +1,134 @@
-"""`estimate`, `fit_common` and `goodness_of_fit`: D and σ in given tracks, and whether one D describes them."""
+"""`estimate`: D and σ for each track, and for the data set."""
 
-import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mcbench.blocks import Status
+from mcbench.analysis.study.files import Sources, Study, together
+from mcbench.analysis.study.per_track import STATUSES, TrackFitter, log_histograms, passes_filter
+from mcbench.analysis.study.saving import Out, saving
 from mcbench.engine.devices import choose_device
-from mcbench.engine.ragged import GivenTracks, estimate_tracks
-from mcbench.errors import InputError, require_known
-from mcbench.estimators import common
-from mcbench.parameters import EXPERIMENT
-from mcbench.registry import ESTIMATORS
-from mcbench.tracks import Tracks, require_tracks
+from mcbench.errors import InputError
+from mcbench.io.tables import plain
+from mcbench.parameters import EXPERIMENT, FOCAL_DEPTH, SEED
+from mcbench.registry import ESTIMATORS, find_method
 
-_LEVEL = 0.05
+_NO_EXPOSURE = (
+    "The exposure is not known, so the fits allow for any blur up to the frame interval. σ is then an upper limit: "
+    "give --exposure to measure it."
+)
 
 
-@dataclass(frozen=True, eq=False)
 class Estimates:
     """`table` has a row for every track: `track`, `steps`, `diffusion` (µm²/s), `sigma` (µm) and `status`.
 
     A method with intervals adds `diffusion_low` and `diffusion_high` (95%). `shared` is what the method
-    fitted to all tracks together, if anything.
+    fitted to all tracks together, if anything. `summary` is the content of summary.json, computed on first use.
     """
 
-    method: str
-    table: pd.DataFrame
-    shared: dict[str, Any]
+    def __init__(
+        self, fitter: TrackFitter, columns: dict[str, Any], warnings: list[str], summarise: Callable[[], Any]
+    ) -> None:
+        self.method, self.shared, self.warnings = fitter.method.name, fitter.shared, tuple(warnings)
+        self.table, self._summarise = pd.DataFrame(columns, copy=False), summarise
 
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        return plain(self._summarise())
 
-@dataclass(frozen=True)
-class CommonFit:
-    """One D (µm²/s) and σ (µm) for all tracks. `sigma` is NaN if the positions bring their own."""
-
-    diffusion: float
-    diffusion_se: float
-    sigma: float
-    sigma_se: float
-    converged: bool
-
-
-@dataclass(frozen=True, eq=False)
-class GoodnessOfFit:
-    """`table` has each departure's `size`, `size_se` and `p_value`. `p_value` is for all three together."""
-
-    table: pd.DataFrame
-    p_value: float
-    verdict: str
+    def __repr__(self) -> str:
+        return f"<Estimates: {len(self.table):,} tracks by {self.method}>"
 
 
 def estimate(
-    tracks: Tracks,
-    method: str = "mle2",
+    source: Sources,
+    method: Any = "mle2",
     *,
+    out: Out = None,
+    report: bool = True,
     sigma: float | str | None = None,
     intervals: bool = True,
+    paper_filter: bool = False,
+    focal_depth: float | str | None = None,
+    seed: int = 0,
     device: str = "auto",
+    overwrite: bool = False,
+    **reading: Any,
 ) -> Estimates:
     """Give each track a D, in float64. A negative D stays; a negative σ² gives a `sigma` of 0.
 
+    `source` is `Tracks`, a file or a DataFrame, or a list of them; `reading` takes the arguments of `read`.
+    `out` gets tracks.csv, summary.json and report.html. Without the `report`, the summary is of the table alone.
     `sigma` fixes a known localisation error, as `tracks.errors` does for each position.
     """
-    require_tracks(tracks)
-    usable = {name: known for name, known in ESTIMATORS.items() if not known.is_limit}
-    chosen, where = usable[require_known(method, usable, "estimator")], choose_device(device)
-    if sigma is not None:
-        if tracks.errors is not None or not chosen.intervals:
-            raise InputError("sigma is for the likelihood methods, on tracks without errors of their own.")
-        tracks = replace(tracks, errors=np.full(len(tracks.frame), EXPERIMENT["sigma"].parse_one(sigma)))
-    fitted, shared = None, {}
-    if chosen.has_fit:
-        given = GivenTracks(tracks, where)
-        fitted = chosen.load().fit(given.data), given.unit
-        shared = chosen.load().summary(*fitted, tracks.dt)
-    found, status = estimate_tracks(tracks, chosen, where, intervals and chosen.intervals, fitted)
-    columns = {
-        "track": np.arange(len(tracks)),
-        "steps": np.maximum(tracks.lengths - 1, 0),
-        "diffusion": found.diffusion,
-        **({} if found.low is None else {"diffusion_low": found.low, "diffusion_high": found.high}),
-        "sigma": np.sqrt(np.maximum(found.variance, 0)),
-        "status": pd.Categorical.from_codes(status, [member.name.lower() for member in Status]),
+    chosen, where, seed = find_method(method, ESTIMATORS), choose_device(device), SEED.parse(seed)
+    depth = None if focal_depth is None else FOCAL_DEPTH.parse(focal_depth)
+    known = None if sigma is None else EXPERIMENT["sigma"].parse_one(sigma)
+    fixes_sigma = known is not None or (chosen.has_fit and not chosen.always_fits)
+    study = Study.of(source, reading, "with one σ for all tracks a wrong one moves D by up to 70%" * fixes_sigma)
+    study = _with_errors(study, known, chosen.intervals)
+    settings = {"verb": "estimate", "method": chosen.name, "sigma": known, "intervals": intervals, "seed": seed}
+    settings |= {"paper_filter": paper_filter, "focal_depth": depth}
+
+    with saving(out, study, settings, where, overwrite) as saver:
+        fitters = [TrackFitter(group.tracks, chosen, where, intervals) for group in study.groups]
+
+        @cache
+        def tables() -> list[dict[str, Any]]:
+            found = [fitter.columns(group.tracks) for fitter, group in zip(fitters, study.groups, strict=True)]
+            kept = (passes_filter(fits, group.tracks.dt) for fits, group in zip(found, study.groups, strict=True))
+            return [fits | {"kept": next(kept)} for fits in found] if paper_filter else found
+
+        @cache
+        def whole() -> dict[str, Any]:
+            from mcbench.analysis.study.diffusion_summary import summarise
+
+            return summarise(study, fitters[0], depth, seed)
+
+        def summary() -> dict[str, Any]:
+            found = {"answer": "", **settings, **study.facts(), **_of_table(tables()[0])} | (whole() if report else {})
+            found["sigma_is_upper_limit"] = study.groups[0].tracks.exposure is None
+            return found | {"warnings": warnings + found.get("warnings", [])}
+
+        warnings = study.warnings + [_NO_EXPOSURE] * any(file.exposure is None for file in study.files)
+        if saver and report:
+            together(whole, tables, _reports)
+        found = Estimates(fitters[0], study.stacked(tables(), len), warnings, summary)
+        if saver:
+            files = _reports().of_estimate(found.summary, study, saver.record) if report else {}
+            saver.save({"tracks.csv": dict(found.table)}, found.summary, files)
+    return found
+
+
+def _with_errors(study: Study, sigma: float | None, can_use: bool) -> Study:
+    has_own = any(file.errors is not None for file in study.files)
+    if sigma is not None and (has_own or not can_use):
+        raise InputError("sigma is for the likelihood methods, on tracks without errors of their own.")
+    if has_own and any(file.exposure is None for file in study.files):
+        raise InputError("With an error for each position, a wrong exposure moves D by up to 70%. Give --exposure.")
+    if sigma is None:
+        return study
+    return replace(study, files=[replace(file, errors=np.full(len(file.frame), sigma)) for file in study.files])
+
+
+def _of_table(fits: dict[str, Any]) -> dict[str, Any]:
+    counts = dict(zip(STATUSES, np.bincount(fits["status"].codes, minlength=len(STATUSES)), strict=True))
+    fitted = fits["diffusion"][np.isfinite(fits["diffusion"])]
+    median = np.median(fitted) if len(fitted) else np.nan
+    answer = f"The median of the {len(fitted):,} fitted tracks' D is {median:.3g} µm²/s."
+    return {
+        "answer": answer if len(fitted) else "The data are too few: no track is long enough to fit.",
+        "status": counts,
+        "median_diffusion": median,
+        "histograms": log_histograms(fits, fits.get("kept", np.True_)),
     }
-    return Estimates(chosen.name, pd.DataFrame(columns), shared)
 
 
-def fit_common(tracks: Tracks, *, device: str = "auto") -> CommonFit:
-    """Fit one D and one σ to all tracks. If tracks differ, these are their means, and the errors allow for it."""
-    given = GivenTracks(tracks, choose_device(device))
-    found, speed = common.fit_common(given.data), given.unit**2 / tracks.dt
-    sigma, upper = (math.sqrt(value) * given.unit for value in (found.variance, found.variance + found.variance_se))
-    sigma = sigma if tracks.errors is None else math.nan
-    return CommonFit(found.diffusion * speed, found.diffusion_se * speed, sigma, upper - sigma, found.converged)
+def _reports() -> Any:
+    from mcbench.analysis.study import reports
 
-
-def goodness_of_fit(tracks: Tracks, *, device: str = "auto") -> GoodnessOfFit:
-    """Test free diffusion with one D against drift, confinement or directed motion, and mixed populations."""
-    from mcbench.estimators.goodness import goodness
-
-    given = GivenTracks(tracks, choose_device(device))
-    found = goodness(given.data)
-    table = pd.DataFrame(found[:3], ["drift", "memory", "mixture"], ["size", "size_se", "p_value"])
-    table.loc["drift", ["size", "size_se"]] *= given.unit / tracks.dt
-    # Šidák's correction for three tests.
-    corrected = -np.expm1(3 * np.log1p(-table["p_value"].clip(upper=1 - 1e-16)))
-    drift, memory, mixture = table["size"]
-    lengths, spread = found.drift[0] / max(found.step_length, 1e-30), math.sqrt(max(mixture, 0))
-    cause = "confined motion" if memory < 0 else "drift or directed motion"
-    findings = {
-        "drift": f"The tracks drift at {drift:.3g} µm/s, {lengths:.2g} step lengths a frame.",
-        "memory": f"Steps 2 to 8 apart have a correlation of {memory:+.2g}, as in {cause}.",
-        "mixture": f"The step variance differs by {spread:.0%} between stretches of track, as in mixed populations.",
-    }
-    verdict = " ".join(text for name, text in findings.items() if corrected[name] < _LEVEL)
-    return GoodnessOfFit(table, float(corrected.min()), verdict or "Nothing speaks against free diffusion with one D.")
+    return reports

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 import mcbench
-from mcbench.cli import judging, output, planning, sweeping
+from mcbench.cli import files, judging, output, planning, sweeping
 from mcbench.errors import InputError
+from mcbench.fitting import Undetermined
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -19,7 +20,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="mcbench")
-    except (InputError, OSError) as error:
+    except (InputError, Undetermined, OSError) as error:
         output.note(f"Error: {error}")
         sys.exit(2)
 
@@ -37,5 +38,5 @@ def _root(
     """A Monte Carlo engine for single-molecule tracking. Values are in µm and seconds."""
 
 
-for command in (*planning.COMMANDS, *sweeping.COMMANDS, *judging.COMMANDS):
+for command in (*planning.COMMANDS, *files.COMMANDS, *sweeping.COMMANDS, *judging.COMMANDS):
     app.command()(command)

@@ -6,8 +6,8 @@ import json
 import math
 import sys
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -95,17 +95,34 @@ def print_paragraph(text: str) -> None:
     print("\n" + textwrap.fill(text, 100))
 
 
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        note(f"Warning: {warning}")
+
+
+def echo(parameters: str, device: str) -> None:
+    from mcbench.engine.devices import choose_device, describe_device
+
+    note(f"{parameters}; device {describe_device(choose_device(device))}")
+
+
 @contextmanager
-def running(parameters: str, device: str, scheduler: str | None = None) -> Iterator[Callable[[int, int], None]]:
-    """Echo the parameters and the device, and yield a function that advances a bar on a terminal."""
+def working(task: str = "Working") -> Iterator[Callable[[int, int], None]]:
+    """Show a bar on a terminal, and yield a function that advances it."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
     from rich.console import Console
     from rich.progress import Progress
 
-    from mcbench.engine.devices import choose_device, describe_device
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        number = bar.add_task(task, total=None)
+        yield lambda done, total: bar.update(number, description="Simulating", completed=done, total=total)
 
-    where = f"device {describe_device(choose_device(device))}" if scheduler is None else f"scheduler {scheduler}"
-    note(f"{parameters}; {where}")
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False) as bar:
-        task = bar.add_task("Compiling", total=None)
-        yield lambda done, total: bar.update(task, description="Simulating", completed=done, total=total)
+
+def running(
+    parameters: str, device: str, scheduler: str | None = None
+) -> AbstractContextManager[Callable[[int, int], None]]:
+    """Echo the parameters and the device, then show progress."""
+    echo(parameters, device) if scheduler is None else note(f"{parameters}; scheduler {scheduler}")
+    return working("Compiling")

@@ -30,8 +30,6 @@ class Packer:
 
     def __init__(self, tracks: Tracks) -> None:
         self.tracks, self.starts, self.steps = tracks, tracks.starts, np.maximum(tracks.lengths - 1, 0)
-        # A fit to each track finds the same D at any blur, and σ is largest at full blur.
-        self.blur = (tracks.dt if tracks.exposure is None else tracks.exposure) / (6 * tracks.dt)
 
     def spans(self) -> np.ndarray:
         """Frames from each track's first position to its last."""
@@ -60,7 +58,7 @@ class Packer:
             unit = np.maximum.reduceat(np.abs(steps).ravel(), tracks.dims * (np.cumsum(counts) - counts))
             unit[unit == 0] = 1
         scale = np.repeat(unit, counts)[:, None] if np.ndim(unit) else unit
-        variances, blur = None, np.full(layout.blocks, self.blur)
+        variances, blur = None, np.full(layout.blocks, tracks.blur)
         if tracks.errors is not None:
             variances = _spread(layout, cells, (tracks.errors[sources[:, None] + [0, 1]] / scale) ** 2)
         lags = _spread(layout, cells, (tracks.frame[sources + 1] - tracks.frame[sources])[:, None])[:, :, 0]

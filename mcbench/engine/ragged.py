@@ -15,10 +15,11 @@ from mcbench.engine.datasets import DataSet, Part, Source
 from mcbench.engine.devices import map_in_order, thread_count
 from mcbench.engine.layout import Layout
 from mcbench.engine.packing import Packer, Placement
+from mcbench.errors import InputError
 from mcbench.experiment import Experiment
 from mcbench.fitting import Undetermined
 from mcbench.registry import Method
-from mcbench.tracks import Tracks, require_tracks
+from mcbench.tracks import Tracks
 
 
 def simulate_tracks(experiment: Experiment, count: int, seed: int, device: Any) -> Tracks:
@@ -82,7 +83,8 @@ class GivenTracks:
     """
 
     def __init__(self, tracks: Tracks, device: Any, like: "GivenTracks | None" = None, is_sample: bool = False) -> None:
-        require_tracks(tracks)
+        if not np.isfinite(tracks.positions).all():
+            raise InputError("Some positions are not finite numbers. Leave those rows out.")
         self.tracks, self.device, self._packer, self._like = tracks, device, Packer(tracks), like
         steps, self._spans = self._packer.steps, self._packer.spans() if len(tracks.frame) else np.zeros(0)
         if not steps.any():
@@ -125,7 +127,7 @@ class GivenTracks:
 
         tracks, count = self.tracks, len(placements)
         source = Source(load, count, count, self._thinned, lanes=lambda: self._lanes[1])
-        data = DataSet(source, tracks.dims, self._packer.blur, self.device, thread_count(self.device))
+        data = DataSet(source, tracks.dims, tracks.blur, self.device, thread_count(self.device))
         data.has_variances, data.units = tracks.errors is not None, (self.unit, tracks.dt)
         return data
 

@@ -16,7 +16,7 @@ PIXEL = 0.03  # µm
 MAX_SIDE = 4096  # pixels
 
 # Sky blue and orange first: they differ for every kind of colour blindness, and add up to white.
-_COLOURS = ("#3FA9FF", "#FF9A1F", "#2BD9A0", "#F0E442", "#E58BC0")
+STATE_COLOURS = ("#3FA9FF", "#FF9A1F", "#2BD9A0", "#F0E442", "#E58BC0")
 
 
 def count_pixels(table: pd.DataFrame, column: str, pixel: float) -> pd.DataFrame:
@@ -41,7 +41,7 @@ def count_pixels(table: pd.DataFrame, column: str, pixel: float) -> pd.DataFrame
 def draw_states(counts: pd.DataFrame, pixel: float, colours: Sequence[str] | None = None) -> Figure:
     """From `count_pixels`. Brightness grows as the root of the count, on one scale for all states."""
     names = [name for name in counts if name.startswith("state_")]
-    colours = colours or _COLOURS
+    colours = colours or STATE_COLOURS
     if len(colours) < len(names) or not all(map(is_color_like, colours)):
         raise InputError(f"Give a Matplotlib colour for each of the {len(names)} states.")
     columns, rows = (counts[key] - counts[key].min() for key in ("column", "row"))
@@ -68,9 +68,19 @@ def draw_states(counts: pd.DataFrame, pixel: float, colours: Sequence[str] | Non
     return figure
 
 
-def _scale_bar(panel: Axes, width: float, size: float) -> None:
+def fitting_pixel(table: pd.DataFrame) -> float:
+    """The smallest multiple of `PIXEL` that keeps an image within 600 pixels a side, and not too sparse to see."""
+    side = max(table[name].max() - table[name].min() for name in ("x_um", "y_um"))
+    return PIXEL * max(math.ceil(side / PIXEL / min(max(2 * math.sqrt(len(table)), 150), 600)), 1)
+
+
+def bar_length(width: float) -> float:
     decade = 10 ** math.floor(math.log10(width / 4))
-    length = max(step * decade for step in (1, 2, 5) if step * decade <= width / 4 * (1 + 1e-9))
+    return max(step * decade for step in (1, 2, 5) if step * decade <= width / 4 * (1 + 1e-9))
+
+
+def _scale_bar(panel: Axes, width: float, size: float) -> None:
+    length = bar_length(width)
     ends = 0.95 - length / width, 0.95
     panel.plot(ends, (0.04, 0.04), color="white", lw=size / 3, solid_capstyle="butt", transform=panel.transAxes)
     backing = {"facecolor": "black", "edgecolor": "none", "pad": 1.5}

@@ -44,6 +44,7 @@ def evidence(data: Data, states: int, options: Options) -> float:
 
 def alternatives(data: Data, states: int, options: Options) -> dict[tuple[int, bool], float]:
     """`evidence` for each (states, whether they switch) near this number, on a sample and without outliers."""
+    _require_steps(data)
     sample, options = data.sample(_COMPARED_STEPS), options._replace(outliers="no")
     models = [(1, True), *([(states, False), (states, True)] if states > 1 else []), (states + 1, True)]
     searches = {count: Search(data, max(count, 2), options) for count in (states, states + 1)}
@@ -110,9 +111,15 @@ def _suggests_mislinks(model: Model, data: Data) -> bool:
     return too_many or -model.rates.diagonal().min() > _BRIEF
 
 
-def _climb(data: Data, states: int, options: Options) -> tuple[Search, Found, bool]:
+def _require_steps(data: Data) -> None:
     if data.census.steps < _FEWEST_STEPS:
-        raise Undetermined(f"The fit of switching needs {_FEWEST_STEPS} steps.")
+        raise Undetermined(
+            f"The data are too few: states need {_FEWEST_STEPS} steps, and there are {data.census.steps}."
+        )
+
+
+def _climb(data: Data, states: int, options: Options) -> tuple[Search, Found, bool]:
+    _require_steps(data)
     search = Search(data, states, options)
     for size in (PILOT_STEPS * 8**power for power in itertools.count()):
         sample = data.sample(size)

@@ -10,6 +10,7 @@ from scipy import stats
 
 from mcbench.analysis.estimate import estimate
 from mcbench.analysis.simulate import simulate
+from mcbench.analysis.study.per_track import passes_filter
 from mcbench.analysis.sweep import sweep
 from mcbench.engine.devices import Progress
 from mcbench.experiment import Experiment
@@ -96,8 +97,7 @@ def filtered(fits: pd.DataFrame, dt: float) -> pd.DataFrame:
     """Fits in the paper's units, and whether its filter, 1e-4 < D dt / σ² < 1e4, keeps them."""
     with np.errstate(divide="ignore", invalid="ignore"):
         log_diffusion, log_variance = np.log10(1e6 * fits["diffusion"]), np.log10(1e6 * fits["sigma"] ** 2)
-        kept = (log_diffusion + math.log10(dt) - log_variance).abs() < 4
-    return fits.assign(log_diffusion=log_diffusion, log_variance=log_variance, kept=kept)
+    return fits.assign(log_diffusion=log_diffusion, log_variance=log_variance, kept=passes_filter(fits, dt))
 
 
 def _shares(values: pd.Series, edges: np.ndarray, total: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,1 @@
+"""What `estimate`, `classify` and `compare` work out from users' own tracks."""

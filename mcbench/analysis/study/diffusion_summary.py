@@ -1,0 +1,122 @@
+"""What `estimate` says of a data set as a whole."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from mcbench.analysis.screening import linking_radius
+from mcbench.analysis.study import corrections, displacements
+from mcbench.analysis.study.expected import expected_precision
+from mcbench.analysis.study.files import Study, facts, together
+from mcbench.analysis.study.one_state import common_fit, misfit
+from mcbench.analysis.study.per_track import TrackFitter
+from mcbench.analysis.study.resampling import error_between_files
+from mcbench.engine.ragged import GivenTracks
+from mcbench.estimators import population
+from mcbench.fitting import Undetermined
+from mcbench.io.summaries import shown
+from mcbench.tracks import Tracks
+
+_QUARTILES = (0.25, 0.5, 0.75)
+_NO_FIT = dict.fromkeys(("diffusion", "diffusion_se", "sigma", "sigma_se"), np.nan)
+
+
+def summarise(study: Study, fitter: TrackFitter, focal_depth: float | None, seed: int) -> dict[str, Any]:
+    """Whatever the data are too few for is None, with the reason among the warnings."""
+    tracks, warnings = study.groups[0].tracks, list[str]()
+
+    def attempt(function: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except Undetermined as reason:
+            warnings.append(str(reason))
+            return None
+
+    if (given := attempt(GivenTracks, tracks, fitter.device)) is None:
+        return _NO_FIT | {"answer": "The data are too few: no track has a step.", "warnings": []}
+    shares, (common, expected), goodness = together(
+        lambda: attempt(distribution, given, focal_depth),
+        lambda: attempt(_common_and_expected, given, fitter, seed) or (_NO_FIT, None),
+        lambda: attempt(misfit, given),
+    )
+    files = [{"file": file.name, **facts(file), **fit_file(file, given)} for file in study.files if study.is_several]
+    found = _with_file_errors(common, [row for row in files if row["file"] in _pooled(study)], seed)
+    if not found.pop("converged", True):
+        warnings.append("The fit of one D and σ did not converge.")
+    found["x"] = found["sigma"] ** 2 / (found["diffusion"] * tracks.dt) if found["diffusion"] else np.nan
+    found |= {"population": shares, "expected_precision": expected, "files": files}
+    found["goodness_of_fit"] = goodness and asdict(goodness) | {"table": goodness.table.to_dict("index")}
+    found |= {"msd": displacements.msd_curve(tracks), "step_lengths": displacements.step_lengths(tracks)}
+    found["linking_radius"] = radius = linking_radius(tracks)
+    if radius and shares:
+        fastest = float(_quantiles(shares["diffusion"], shares["step_share"], 0.9))
+        warnings.append(corrections.linking_cost(radius, fastest, found["sigma"], tracks, "the fastest molecules"))
+    return found | {"answer": _answer(found, tracks), "warnings": sorted(set(warnings))}
+
+
+def distribution(given: GivenTracks, focal_depth: float | None = None) -> dict[str, Any]:
+    found = population.summary(population.fit(given.data), given.unit, given.tracks.dt)
+    grid, shares = found["diffusion"], {"track": found["diffusion_share"], "step": found["step_share"]}
+    if focal_depth:
+        shares["molecule"] = corrections.molecule_shares(shares["step"], grid, given.tracks.dt, focal_depth)
+    quartiles = {f"{unit}_quartiles": _quantiles(grid, share, _QUARTILES) for unit, share in shares.items()}
+    return {"diffusion": grid, **{f"{unit}_share": share for unit, share in shares.items()}, **quartiles}
+
+
+def fit_file(file: Tracks, like: GivenTracks) -> dict[str, float]:
+    """One D and σ, or NaN if the file has too few steps."""
+    try:
+        found = common_fit(GivenTracks(file, like.device, like))
+    except Undetermined:
+        return _NO_FIT
+    return {name: getattr(found, name) for name in _NO_FIT} if found.converged else _NO_FIT
+
+
+def _pooled(study: Study) -> set[str]:
+    return {file.name for file in study.groups[0].files}
+
+
+def _common_and_expected(given: GivenTracks, fitter: TrackFitter, seed: int) -> tuple[dict[str, Any], Any]:
+    common, method = common_fit(given), fitter.method
+    # A method that leans on the other tracks would win trivially where all have one D.
+    can_simulate = common.diffusion > 0 and given.data.census.longest >= method.min_steps and not method.always_fits
+    expected = expected_precision(fitter, given.tracks, common.diffusion, common.sigma, seed) if can_simulate else None
+    return asdict(common), expected
+
+
+def _with_file_errors(common: dict[str, Any], files: list[dict[str, Any]], seed: int) -> dict[str, Any]:
+    """A few files can agree too well by chance, so the error between tracks is the least that is stated."""
+    found, steps = dict(common), np.array([row["steps"] for row in files])
+    for name in ("diffusion", "sigma"):
+        between = error_between_files(np.array([row[name] for row in files], float), steps, seed)
+        found[f"{name}_se"] = np.fmax(found[f"{name}_se"], between)
+    return found
+
+
+def _quantiles(grid: np.ndarray, shares: np.ndarray, levels: Any) -> np.ndarray:
+    """Each point of the grid stands for the stretch around it."""
+    edges = np.log(grid[0]) + np.log(grid[1] / grid[0]) * (np.arange(len(grid) + 1) - 0.5)
+    return np.exp(np.interp(levels, np.r_[0, np.cumsum(shares)], edges))
+
+
+def _answer(found: dict[str, Any], tracks: Tracks) -> str:
+    parts = []
+    if shares := found["population"]:
+        (low, middle, high), by_step = shares["track_quartiles"], shares["step_quartiles"][1]
+        parts.append(
+            f"The median D of the tracks is {middle:.3g} µm²/s, and half of them lie between {low:.2g} and "
+            f"{high:.2g}. Counted by steps, the median is {by_step:.3g}."
+        )
+    if np.isnan(found["diffusion"]):
+        return " ".join(parts) or "The data are too few for a D: no moving track has two steps."
+    limit = "at most " if tracks.exposure is None else ""
+    sigma = f" with σ {limit or '= '}{shown(1000 * found['sigma'], 1000 * found['sigma_se'])} nm"
+    diffusion = shown(found["diffusion"], found["diffusion_se"])
+    parts.append(f"One D for all the steps is {diffusion} µm²/s{sigma * (tracks.errors is None)}.")
+    if found["goodness_of_fit"]:
+        parts.append(found["goodness_of_fit"]["verdict"])
+    if (expected := found["expected_precision"]) and expected["rmse"] > 0:
+        parts.append(f"If the model holds, a single track's D is off by {expected['rmse']:.0%} (rmse).")
+    return " ".join(parts)

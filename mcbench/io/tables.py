@@ -1,0 +1,44 @@
+"""Tables and summaries as files that other programs open."""
+
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from mcbench.io.files import replacing
+
+
+def write_table(columns: Mapping[str, Any], path: Path) -> None:
+    """As CSV, with an empty cell for NaN."""
+    table = pa.table({name: _inert(pa.array(values, from_pandas=True)) for name, values in columns.items()})
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(quoting_header="none", batch_size=65_536))
+
+
+def plain(value: Any) -> Any:
+    """In JSON's own types. A number that is not finite becomes None."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def to_json(content: Mapping[str, Any]) -> str:
+    return json.dumps(plain(content), indent=1, ensure_ascii=False) + "\n"
+
+
+def _inert(column: pa.Array) -> pa.Array:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    if pa.types.is_dictionary(column.type):
+        return pa.DictionaryArray.from_arrays(column.indices, _inert(column.dictionary))
+    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+        return column
+    from pyarrow import compute
+
+    return compute.replace_substring_regex(column, r"^(\s*[=+\-@]|[\t\r])", r"'\1")
