@@ -82,6 +82,7 @@ class Data(Protocol):
 
     dims: int
     blur: float
+    knows_blur: bool  # if not, `blur` is the most that it can be
 
     @property
     def census(self) -> Census: ...

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import mcbench
 from mcbench.analysis.read import inspect, read
 from mcbench.analysis.screening import linking_radius, screen
 
@@ -51,3 +53,11 @@ def test_the_linking_radius_is_found():
 def test_simulated_states_are_kept():
     tracks = read(DATA / "vbspt/two_state_simulated.mat", unit="nm", dt="3ms")
     assert (tracks.truth["true_state"] == 0).sum() == 1794  # the file's state 2 is the faster
+
+
+def test_the_simulated_file_gives_its_own_parameters_back():
+    """Confinement in a rod lowers D along y, which is why the ranges reach down."""
+    found = mcbench.classify(DATA / "vbspt/two_state_simulated.mat", unit="nm", dt="3ms", exposure=0, dims=2)
+    assert (np.abs(found.states["diffusion"] / [3, 1] - 0.85) < 0.15).all()
+    assert (np.abs(found.states["lifetime"] - [1 / 30, 1 / 15]) < 3 * found.states["lifetime_se"]).all()
+    assert (found.table["state"] == found.table["true_state"]).mean() > 0.82

@@ -34,7 +34,7 @@ def choose_sizes(steps: np.ndarray) -> Sizes:
     chosen: Sizes = (max(_LADDER[int(np.searchsorted(_LADDER, steps.max(initial=0)))], 20),)
     while padded(chosen) > _FREE_ROWS + _MOST_PADDING * steps.sum():
         better = min((tuple(sorted({*chosen, size})) for size in _LADDER), key=padded)
-        if padded(better) > 0.8 * padded(chosen):
+        if padded(better) > 0.8 * padded(chosen) - _FREE_ROWS / 2:
             break
         chosen = better
     return chosen

@@ -88,7 +88,7 @@ class DataSet:
 
     def __init__(self, source: Source, dims: int, blur: float, device: Any, threads: int) -> None:
         self.dims, self.blur, self.device, self.threads = dims, blur, device, threads
-        self.reveals_truth = self.has_variances = False
+        self.reveals_truth, self.has_variances, self.knows_blur = False, False, True
         self.units = (1.0, 1.0)  # the blocks' length in µm, and a frame in s
         self._source = source
         self._loaded: dict[int, Part] = {}

@@ -129,6 +129,7 @@ class GivenTracks:
         source = Source(load, count, count, self._thinned, lanes=lambda: self._lanes[1])
         data = DataSet(source, tracks.dims, tracks.blur, self.device, thread_count(self.device))
         data.has_variances, data.units = tracks.errors is not None, (self.unit, tracks.dt)
+        data.knows_blur = tracks.exposure is not None
         return data
 
     def _thinned(self, share: float) -> DataSet:

@@ -57,7 +57,7 @@ def goodness(data: Data) -> Goodness:
     errors = np.sqrt(np.r_[expected[0], np.maximum(expected[1:], seen[1:])])
 
     z, weights = sums / errors, np.r_[pairs[:2], np.full(data.dims, pairs[2])]
-    sizes, size_errors = sums / weights, errors / weights
+    sizes, size_errors = sums / weights, np.sqrt(np.maximum(expected, seen)) / weights
     return Goodness(
         (float(np.linalg.norm(sizes[2:])), size_errors[2:].max(), special.chdtrc(data.dims, z[2:] @ z[2:])),
         (sizes[1], size_errors[1], 2 * special.ndtr(-abs(z[1]))),

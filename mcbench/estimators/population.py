@@ -28,18 +28,25 @@ _PRIOR_TRACKS = 1.0  # spread evenly over each grid, so that no value is ruled o
 class Population(NamedTuple):
     diffusion: np.ndarray  # the grid
     variance: np.ndarray
+    blur: float
     diffusion_share: Any = None  # of the tracks
     variance_share: Any = None
     step_share: Any = None  # of the steps, at each D
 
 
 def fit(data: Data) -> Population:
-    """By EM, until a cycle gains under 0.05 in log-likelihood."""
+    """An unknown blur would tie σ to D, where the model has them independent. The likeliest of three is then used."""
+    blurs = (data.blur,) if data.knows_blur else (0, data.blur / 2, data.blur)
     data = data.sample(min(FIT_STEPS // 4, _FIT_TRACKS * data.census.steps // max(data.census.tracks, 1)))
     grids = _grids(data)
+    return max((_fit(data, grids._replace(blur=float(blur))) for blur in blurs), key=lambda found: found[1])[0]
+
+
+def _fit(data: Data, grids: Population) -> tuple[Population, float]:
+    """By EM, until a cycle gains under 0.05 in the log-likelihood that is returned."""
     terms = data.each(_terms, grids).T
     parts = np.array_split(terms, 1 + terms.shape[1] // 128, axis=1)  # each within the processor's cache
-    heights = np.concatenate([_heights(part, grids, data.dims) for part in parts])
+    heights, peaks = map(np.concatenate, zip(*(_heights(part, grids, data.dims) for part in parts), strict=True))
 
     def shares(point: np.ndarray) -> list[np.ndarray]:
         return [np.exp(logs) / np.exp(logs).sum() for logs in np.split(point, [_DIFFUSIONS])]
@@ -62,7 +69,8 @@ def fit(data: Data) -> Population:
         raise Undetermined("The fit of population did not converge.")
     diffusion_share, variance_share = shares(found.point)
     by_step = expected(found.point, terms[-1])[0].sum(axis=1)
-    return Population(grids.diffusion, grids.variance, diffusion_share, variance_share, by_step / by_step.sum())
+    fitted = grids._replace(diffusion_share=diffusion_share, variance_share=variance_share)
+    return fitted._replace(step_share=by_step / by_step.sum()), found.history[-1] + peaks.sum()
 
 
 def _grids(data: Data) -> Population:
@@ -74,14 +82,15 @@ def _grids(data: Data) -> Population:
     diffusion, variance = (
         top * np.exp(spacing * np.arange(1 - n, 1)) for top, n in ((high, _DIFFUSIONS), (widest, _VARIANCES))
     )
-    return Population(diffusion, np.zeros(1) if data.has_variances else variance)
+    return Population(diffusion, np.zeros(1) if data.has_variances else variance, data.blur)
 
 
-def _heights(terms: np.ndarray, grids: Population, dims: int) -> Float[np.ndarray, "track point"]:
-    """Each track's likelihood at each point of the grid, over its highest."""
+def _heights(terms: np.ndarray, grids: Population, dims: int) -> tuple[Float[np.ndarray, "track point"], np.ndarray]:
+    """Each track's likelihood at each point of the grid, over its highest, and the logarithm of that."""
     logs = _log_likelihoods(terms, grids, dims).reshape(-1, terms.shape[1])
+    peaks = logs.max(axis=0)
     # The floor keeps the products clear of denormal numbers, which are slow.
-    return np.exp((logs - logs.max(axis=0)).T.astype(np.float32, order="C").clip(-40))
+    return np.exp((logs - peaks).T.astype(np.float32, order="C").clip(-40)), peaks
 
 
 def estimate(block: Block, population: Any, tolerance: float = 4e-5, intervals: bool = False) -> Estimate:
@@ -94,6 +103,7 @@ def estimate(block: Block, population: Any, tolerance: float = 4e-5, intervals: 
     mean = (over_diffusion * logs).sum(axis=0)
     spacing = logs[1, 0] - logs[0, 0]
     found = [jnp.exp(mean), jnp.exp((over_variance * jnp.log(population.variance + 1e-30)[:, None]).sum(axis=0))]
+    found[1] += 2 * (block.blur - population.blur) * found[0]  # the same steps, at the block's own blur
     if intervals:
         # Each grid point stands for the stretch around it.
         below = jnp.cumsum(over_diffusion, axis=0) - over_diffusion
@@ -127,6 +137,7 @@ def _terms(block: Block, population: Any) -> Float[Array, "term track"]:
     If positions bring their errors, there is a pair for each D instead.
     """
     diffusion, variance, ones = population.diffusion, population.variance, jnp.ones_like(block.lags[:1])
+    block = block._replace(blur=population.blur)
     if block.variances is not None:
         found = scaled_terms(block, diffusion[:, None] * ones, 0 * diffusion[:, None] * ones)
     else:

@@ -37,7 +37,7 @@ class Survey(NamedTuple):
 
 def survey(data: Data, estimate: Callable[[Block], Estimate]) -> Survey:
     if data.census.tracks < _FEWEST_TRACKS:
-        raise Undetermined(f"What tracks share cannot be fitted from fewer than {_FEWEST_TRACKS}. Use mle2.")
+        raise Undetermined(f"The data are too few for a fit over tracks, which needs {_FEWEST_TRACKS} with a step.")
     diffusions, variances = data.total(_counter(estimate))
     if not (diffusions.any() or variances.any()):
         raise Undetermined("No track has two steps that move.")

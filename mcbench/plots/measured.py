@@ -38,7 +38,7 @@ def draw_histograms(histograms: Summary) -> Figure:
     for axes, name, label in zip(row, ("diffusion", "variance"), ("D in µm²/s", "σ² in nm²"), strict=True):
         found = histograms[name]
         axes.stairs(found["tracks"], found["log10_edges"], fill=True, color=COLOURS[0])
-        title = f"{sum(found['tracks']):,} shown; {found['not_shown']:,} at zero or below cannot be"
+        title = f"{sum(found['tracks']):,} shown; {found['not_shown']:,} more are at zero or below"
         axes.set(xlabel=f"log₁₀ of {label}", ylabel="tracks", title=title)
     return figure
 

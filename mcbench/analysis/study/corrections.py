@@ -30,7 +30,7 @@ def linking_cost(radius: float, diffusion: float, sigma: float, tracks: Tracks, 
     seen = 2 * float(step_variance(diffusion, sigma, tracks)) / radius**2
     if tracks.dims == 1 or not seen < 0.48:
         return f"{found} It hides the true D of {whose}, which is higher than the fitted one. {remedy}"
-    if seen < 0.1:
+    if seen < 0.138:
         return f"{found} It costs {whose} under 0.1% of the steps, but would hide any faster molecules."
     true = optimize.brentq(lambda mean: mean - 1 / np.expm1(1 / mean) - seen, 0.05, 100)
     uncut = diffusion + (true - seen) * radius**2 / 2 / float(step_variance(1.0, 0.0, tracks))

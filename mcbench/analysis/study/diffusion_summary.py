@@ -115,8 +115,8 @@ def _answer(found: dict[str, Any], tracks: Tracks) -> str:
     sigma = f" with σ {limit or '= '}{shown(1000 * found['sigma'], 1000 * found['sigma_se'])} nm"
     diffusion = shown(found["diffusion"], found["diffusion_se"])
     parts.append(f"One D for all the steps is {diffusion} µm²/s{sigma * (tracks.errors is None)}.")
+    if (expected := found["expected_precision"]) and expected["rmse"] > 0:
+        parts.append(f"At those values, one track's own D is off by {expected['rmse']:.0%} (rmse).")
     if found["goodness_of_fit"]:
         parts.append(found["goodness_of_fit"]["verdict"])
-    if (expected := found["expected_precision"]) and expected["rmse"] > 0:
-        parts.append(f"If the model holds, a single track's D is off by {expected['rmse']:.0%} (rmse).")
     return " ".join(parts)

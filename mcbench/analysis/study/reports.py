@@ -35,9 +35,10 @@ _ERRORS = (
 
 def of_estimate(summary: Summary, study: Study, record: Summary) -> Files:
     method = [
-        f"Each track was fitted in double precision{_by(summary['method'])}. Gaps and motion blur are part of the "
-        "likelihood. The distribution of D is the one that makes all the tracks likeliest together, with each "
-        "track's own uncertainty and σ integrated out. One D and σ for all steps maximise the summed likelihood.",
+        f"Each track was fitted in double precision{_by(summary['method'])}. The results for the data set use the "
+        "exact likelihood of free diffusion with localisation error, gaps and motion blur. The distribution of D is "
+        "the one that makes all the tracks likeliest together, with each track's own uncertainty and σ integrated "
+        "out. One D and σ for all steps maximise the summed likelihood.",
         _ERRORS,
     ]
     with page_style():
@@ -125,7 +126,7 @@ def _diffusion_sections(summary: Summary, tracks: Tracks) -> Iterator[Section]:
         curve = tracks.dims * step_variance(diffusion, sigma, tracks, np.array(msd["lag_s"]))
         figure = measured.draw_misfit(msd, curve, lengths, _length_shares(variance, lengths, tracks))
         found = (summary["goodness_of_fit"] or {}).get("table", {}).items()
-        rows = [[_MISFITS[name], shown(row["size"], row["size_se"]), f"{row['p_value']:.2g}"] for name, row in found]
+        rows = [[_MISFITS[name], shown(row["size"], row["size_se"]), _chance(row["p_value"])] for name, row in found]
         text = (
             "Enough data reject any model, so judge by the size of the misfit. An MSD that bends down means "
             "confinement, or that fast molecules are lost first."
@@ -167,6 +168,10 @@ def _file_sections(summary: Summary, names: list[str]) -> Iterator[Section]:
         yield Section(
             "Each file", text, encoded(measured.draw_files(files, summary, names)), summaries.file_rows(files)
         )
+
+
+def _chance(value: float) -> str:
+    return f"{value:.2g}" if value >= 1e-6 else "under 10⁻⁶"
 
 
 def _numbers(summary: Summary, *names: str) -> tuple[np.ndarray, ...]:

@@ -121,6 +121,8 @@ def _answer(summary: dict[str, Any], states: pd.DataFrame, rows: list[dict[str, 
     for state, row in states.iterrows():
         speed = f"has D = {value('diffusion', state)} µm²/s, " if np.isfinite(row["diffusion"]) else ""
         stay = f", and lasts {value('lifetime', state)} s" if np.isfinite(row["lifetime"]) and not never else ""
+        if stay and (spread := 2 * summary["lifetime_se"][state] / row["lifetime"]) >= 1:
+            stay = f", and lasts at least {row['lifetime'] / (1 + spread):.2g} s"  # the rate may be 0
         parts.append(f"State {state} {speed}holds {value('occupancy', state, 100)}% of the steps{stay}.")
     if never:
         parts.append("The data show no switching: molecules that keep their state explain them as well.")
