@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -100,3 +102,36 @@ def test_plot_draws_any_number_of_axes(tmp_path, axes, at, figures):
     paths = mcbench.plot(tmp_path, metric="bias", at=at)
     assert [path.name for path in paths] == [f"{name}.{kind}" for name in figures for kind in ("png", "pdf")]
     assert {path.read_bytes()[:4] for path in paths} == {b"\x89PNG", b"%PDF"}
+
+
+@pytest.mark.parametrize(("name", "metric"), [("estimators", "rmse"), ("classifiers", "correctness")])
+def test_format_1_opens_and_a_later_format_is_refused(tmp_path, name, metric):
+    """These folders are as the first release wrote them. Never write them again."""
+    folder = shutil.copytree(Path(__file__).parent / "fixtures/format-1" / name, tmp_path / name)
+    written, loaded = pd.read_csv(folder / "results.csv"), mcbench.load(folder)
+    cube = loaded.to_xarray()[f"{metric}_difference_mcse"]
+    assert cube.dims == (*loaded.run["spec"]["sweep"], "method")
+    assert cube.to_numpy().ravel() == pytest.approx(written[f"{metric}_difference_mcse"], nan_ok=True)
+    assert all(path.stat().st_size for path in mcbench.plot(folder, metric=f"{metric}_difference"))
+    (folder / "run.json").write_text(json.dumps(loaded.run | {"format": 2}))
+    with pytest.raises(InputError, match="Upgrade mcbench"):
+        mcbench.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"tracks": 499}, "tracks"),
+        ({"methods": ["cve"]}, "methods"),
+        ({"experiment": {"frames": 21, "blinking": 0.1}}, "experiment"),
+        ({"sweep": SPEC["sweep"] | {"blinking": [0.1, 0.2]}}, "sweep"),
+        ({"sweep": SPEC["sweep"] | {"blinking": [0, 0.2]}, "tracks": 600, "reference": "cve"}, None),
+    ],
+)
+def test_a_folder_takes_only_a_sweep_that_loses_none_of_its_results(tmp_path, change, cause):
+    mcbench.sweep(SPEC, tmp_path, figures=False)
+    if cause:
+        with pytest.raises(InputError, match=f"different run .other {cause}"):
+            mcbench.sweep(SPEC | change, tmp_path)
+    else:
+        assert mcbench.sweep(SPEC | change, tmp_path, figures=False).shape == mcbench.load(tmp_path).shape == (3, 2, 2)

@@ -19,7 +19,7 @@ def hmmlearn_states(tracks, states):
 
     paths = [np.diff(path, axis=0) for path in np.split(tracks.positions, tracks.starts[1:])]
     scale = np.concatenate(paths).std()
-    model = GaussianHMM(states, "diag", n_iter=50, tol=0.1, params="stc", init_params="st", random_state=0)
+    model = GaussianHMM(states, "diag", n_iter=50, tol=0.1, init_params="st", random_state=0)
     model.means_ = np.zeros((states, tracks.dims))
     model.covars_ = np.outer(np.geomspace(2, 0.5, states), np.ones(tracks.dims))
     model.fit(np.concatenate(paths) / scale, tracks.lengths - 1)
