@@ -7,7 +7,7 @@ import json
 import os
 import pickle
 import random
-import resource
+import re
 import signal
 import statistics
 import subprocess
@@ -17,6 +17,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 import mcbench
@@ -70,7 +71,7 @@ def killed(spec, duration):
             with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
                 if not process.stdout.readline():
                     sys.exit("A run ended before it could be killed.")
-                time.sleep(rng.uniform(0, duration / KILLS))
+                time.sleep(rng.uniform(0, 0.8 * duration / KILLS))
                 process.send_signal(rng.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT]))
         totals = [0]
         mcbench.sweep(spec, folder, figures=False, device="cpu", progress=lambda _, total: totals.append(total))
@@ -84,61 +85,84 @@ def victim(spec, folder):
 
 def size(spec):
     start, (_, files) = time.perf_counter(), stored(spec)
-    return f"{time.perf_counter() - start:.1f}", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024, files
+    peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())  # getrusage would count the parent's
+    return f"{time.perf_counter() - start:.1f}", int(peak[1]) // 1024, files
 
 
-def on_cluster(spec, started):
-    """The results, the seconds, and the processor seconds of this process and of the scheduler."""
+def timed(run, started):
+    """A call's seconds, and the processor seconds that this process and the scheduler spent meanwhile."""
     processes = psutil.Process(), psutil.Process(started.scheduler.pid)
-    before, start = [sum(each.cpu_times()[:2]) for each in processes], time.perf_counter()
-    found, _ = stored(spec, scheduler=started.address)
-    spent = [sum(each.cpu_times()[:2]) - was for each, was in zip(processes, before, strict=True)]
-    return found, time.perf_counter() - start, *spent
+
+    def clocks():
+        return np.array([time.perf_counter(), *(sum(each.cpu_times()[:2]) for each in processes)])
+
+    before = clocks()
+    run()
+    return clocks() - before
+
+
+def one_or_two(spec, expected, started):
+    """The sweep's seconds, and the processor seconds that it costs beyond idling and beyond a sweep of one block."""
+
+    def run():
+        require_same(stored(spec, scheduler=started.address)[0], expected, f"{len(started.workers)} Dask worker(s)")
+
+    stored(spec | {"tracks": 200_000}, scheduler=started.address)  # to load the programs
+    idle = timed(partial(time.sleep, 3), started)
+    more = -timed(partial(stored, spec | {"tracks": 500}, scheduler=started.address), started)
+    more += (whole := timed(run, started))
+    return whole[0], more[1:] - idle[1:] * more[0] / idle[0]
+
+
+def flooding(spec, started):
+    held = [0]
+
+    def look(done, total):
+        if done * 100 > total * len(held):
+            held.append(started.client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
+
+    start, (_, files) = time.perf_counter(), stored(spec, scheduler=started.address, progress=look)
+    header = "Cells on two workers", "Seconds", "Most tasks on the scheduler", "Files"
+    print_table(header, (f"{spec['sweep']['x']['points']:,}", f"{time.perf_counter() - start:.0f}", max(held), files))
 
 
 def workers(spec, expected, many):
-    cores, runs = sorted(os.sched_getaffinity(0)), {}
-    for count in (1, 2):
-        with loopback_cluster(count, cores) as started:
-            stored(spec | {"tracks": 200_000}, scheduler=started.address)  # to load the programs
-            found, *runs[count] = on_cluster(spec, started)
-            require_same(found, expected, f"{count} Dask worker(s)")
-            if count == 2:
-                waiting = [0]
-                held = partial(started.client.run_on_scheduler, lambda dask_scheduler: len(dask_scheduler.tasks))
-                _, files = stored(many, scheduler=started.address, progress=lambda *_, w=waiting, h=held: w.append(h()))
+    """Returns the client's and the scheduler's processor time for a second of a worker's."""
+    cores = sorted(os.sched_getaffinity(0))
+    with loopback_cluster(1, cores) as started:
+        one, _ = one_or_two(spec, expected, started)
+    with loopback_cluster(2, cores) as started:
+        two, spent = one_or_two(spec, expected, started)
+        print_table(("One Dask worker (s)", "Two (s)", "Gain"), (f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}"))
+        flooding(many, started)
 
-                def kill(done, total, worker=started.workers[0]):
-                    return done > 0.7 * total and worker.kill()
+        def kill(done, total):
+            return done > 0.6 * total and started.workers[0].kill()
 
-                require_same(stored(spec, scheduler=started.address, progress=kill)[0], expected, "a killed worker")
-    rows = [(count, f"{took:.1f}", f"{runs[1][0] / took:.2f}") for count, (took, *_) in runs.items()]
-    print_table(("Dask workers of one core", "Seconds", "Times one worker"), *rows)
-    cells = many["sweep"]["x"]["points"]
-    print(f"{cells:,} cells on two workers: the scheduler held at most {max(waiting)} tasks; {files} files are left.\n")
-    return runs
+        require_same(stored(spec, scheduler=started.address, progress=kill)[0], expected, "a killed worker")
+    print("One worker, two, and two with one killed midway give the same results.csv.\n")
+    return spent / one
 
 
 def task_sizes(spec):
     """Seconds of one core and bytes of result, for each task."""
     found, run_task = [], strands.run_task
 
-    def timed(task, place):
+    def measured(task, place):
         start, result = time.perf_counter(), run_task(task, place)
         found.append((time.perf_counter() - start, len(pickle.dumps(result))))
         return result
 
-    strands.run_task = timed
+    strands.run_task = measured
     mcbench.sweep(spec, device="cpu", threads=1)
     strands.run_task = run_task
     return map(statistics.median, zip(*found, strict=True))
 
 
-def model(spec, runs):
+def model(spec, client, scheduler):
     """Workers scale until the client or the scheduler, each a single process, is busy all the time."""
-    (task, result), work_seconds = task_sizes(spec | {"tracks": 200_000}), runs[1][0]
-    client, scheduler = (spent / work_seconds for spent in runs[2][1:])
-    limit = 1 / max(client, scheduler)
+    task, result = task_sizes(spec | {"tracks": 200_000})
+    limit = 1 / max(client, scheduler, 1e-4)
     print_table(
         ("Measured", "Value"),
         ("A task", f"{1e3 * task:.0f} ms, with a result of {result / 1e3:.0f} kB"),
@@ -155,21 +179,20 @@ def model(spec, runs):
 def main(scale):
     keep_to_cores(2)
     print(machine(), end="\n\n")
-    spec, many = grid(25, 4e6 * scale), grid(1e5 * scale, 500, methods="cve")
-    stored(spec | {"tracks": 100_000})
+    spec, many = grid(25, 3e6 * scale), grid(1e5 * scale, 500, methods="cve")
+    stored(spec | {"tracks": 100_000}, method="mle2,cve")  # to compile
     start, (expected, _) = time.perf_counter(), stored(spec)
     duration = time.perf_counter() - start
-    saving(grid(25, 2e6 * scale))
+    saving(grid(25, 1.5e6 * scale))
     found, left = killed(spec, duration)
     require_same(found, expected, f"a run killed {KILLS} times")
     print(
         f"Killed {KILLS} times, with {left / (25 * spec['tracks']):.0%} left for the last run: the same results.csv.\n"
     )
     cases = {f"25 cells, {n * scale:.0e} tracks in all": grid(25, n * scale / 25, methods="cve") for n in (1e8, 1e9)}
-    cases[f"{1e5 * scale:,.0f} cells of 500 tracks"] = many
     rows = [(name, *in_new_process("benchmarks.cluster", json.dumps(["size", case]))) for name, case in cases.items()]
     print_table(("Sweep of `cve` on two cores", "Seconds", "Peak memory (MB)", "Files"), *rows)
-    model(spec, workers(spec, expected, many))
+    model(spec, *workers(spec, expected, many))
 
 
 if __name__ == "__main__":

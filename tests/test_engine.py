@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import mcbench
-from mcbench.engine import layout, programs, scores
+from mcbench.engine import layout, programs, scores, summing
 from mcbench.engine.batches import Batch
 from mcbench.registry import CLASSIFIERS, ESTIMATORS
 from mcbench.simulation.noise import source_keys
@@ -143,8 +143,9 @@ def test_every_program_lowers_for_cuda(steps, dtype):
     outcomes = tuple(
         lower(programs.trial_program(shape, method), used, walk, one) for method in map(ESTIMATORS.get, PER_TRACK)
     )
-    lower(scores.sums_program("gpu"), outcomes[0], outcomes[1].status, used)
-    lower(scores.pair_program("gpu"), *outcomes[:2], used)
+    for sums, other in ((scores.block_sums, outcomes[1].status), (scores.pair_sums, outcomes[1])):
+        left = np.zeros(shape.blocks, np.int32)
+        lower(summing.sums_program(shape._replace(precision="float64"), sums), used, (outcomes[0], other, left))
     for method in map(ESTIMATORS.get, PER_TRACK):
         if not method.is_limit:
             lower(programs.estimate_program(shape, method, method.intervals and steps == 20), used, block)

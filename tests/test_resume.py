@@ -175,6 +175,8 @@ def test_each_cell_doubles_until_it_meets_the_target():
     for row in table[:2].itertuples():
         whole, half = (mcbench.sweep(spec, sweep={"x": [row.x]}, tracks=row.tracks // n).table for n in (1, 2))
         assert whole["rmse_mcse"][0] == row.rmse_mcse < 0.02 <= half["rmse_mcse"][0]
+    with pytest.raises(InputError, match="Did you mean 'rmse'"):
+        mcbench.sweep(spec, target_mcse=0.02, target_metric="rms", progress=pytest.fail)
     (row,) = mcbench.sweep(LABELS, target_mcse=0.006).table.itertuples()
     assert (row.tracks, row.replicates > 1, row.correctness_mcse < 0.006) == (300, True, True)
 

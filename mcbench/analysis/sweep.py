@@ -96,8 +96,8 @@ def _table(run: Run, own: dict[str, dict[str, Any]]) -> pd.DataFrame:
     rows = rows.merge(pd.DataFrame({"method": [method.name for method in run.spec.methods]}), how="cross")
     table = pd.concat([rows, pd.DataFrame({name: values.ravel() for name, values in metrics.items()})], axis=1)
     for name, entry in own.items():
-        # Every report of a fault names the method.
-        if faults := [note for note in table["note"][table["method"] == name] if f"{name} " in note]:
+        # Every report of a fault is a sentence that starts with the method's name.
+        if faults := [note for note in table["note"][table["method"] == name] if f". {name} " in f". {note}"]:
             entry["fault"] = faults[0]
             logging.getLogger("mcbench").warning("%s (%s of %s cells)", faults[0], len(faults), len(cells))
     return table

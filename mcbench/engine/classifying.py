@@ -12,10 +12,10 @@ from mcbench.engine.run import Run
 from mcbench.engine.variants import Variant
 from mcbench.experiment import Experiment
 from mcbench.registry import CLASSIFIERS, Method
-from mcbench.spec import Cell
+from mcbench.spec import Cell, Spec
 
 
-def run_classifiers(run: Run, cells: Sequence[Cell]) -> dict[str, np.ndarray]:
+def score(run: Run, cells: Sequence[Cell]) -> dict[str, np.ndarray]:
     """Each metric and a `note` as an array [cell, method], with the correctness of each limit beside them."""
     spec, limits, rows = run.spec, [method for method in CLASSIFIERS.values() if method.is_limit], []
     scores = Scores(run, cells, list(dict.fromkeys([*spec.methods, *limits])))
@@ -30,6 +30,11 @@ def run_classifiers(run: Run, cells: Sequence[Cell]) -> dict[str, np.ndarray]:
         name: np.array([row.get(name, np.nan) for row in rows], object if name == "note" else float) for name in names
     }
     return {name: values.reshape(len(cells), -1) for name, values in columns.items()}
+
+
+def metric_names(spec: Spec) -> list[str]:
+    blank = Score([Trial(refusal="none")], max(len(cell.experiment.diffusions) for cell in spec.cells), False)
+    return [*blank.row(1), *(blank.difference() if spec.reference else ())]
 
 
 class Scores:

@@ -15,7 +15,7 @@ from mcbench.engine.runners import Local, Place, Result, Task
 from mcbench.errors import InputError, require_known
 from mcbench.version import __version__
 
-BUNDLE_SECONDS = 0.5
+BUNDLE_SECONDS = 1.0
 """Tasks go to a worker in bundles of about this much work, beside which the scheduler's time is small."""
 
 _MOST_IN_BUNDLE = 200

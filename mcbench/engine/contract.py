@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any
 
+import jax
 import numpy as np
 
 from mcbench.blocks import Block, padded_length
@@ -100,11 +101,17 @@ class Contract:
         self, steps: np.ndarray, lags: np.ndarray, rows: int = 0, dtype: str = "float64", units: Any = _UNITS
     ) -> np.ndarray:
         """[D or σ², track] for an estimator, and [0, track, step] for a classifier. NaN is no answer."""
-        method, part = self.method, _as_part(steps, lags, rows, dtype)
-        if method.is_classifier:
-            labels = by_track(Variant(method, self.options).label(part, self._fit), part.size)[:, : lags.shape[1]]
-            self.errors += self._fit.parameters.errors_in(part) if method.is_own else []
-            return np.where(labels == UNLABELLED, np.nan, labels)[None]
+        part = _as_part(steps, lags, rows, dtype)
+        with jax.default_device(choose_device("cpu")):
+            return self._label(part)[..., : lags.shape[1]] if self.method.is_classifier else self._estimate(part, units)
+
+    def _label(self, part: Part) -> np.ndarray:
+        labels = by_track(Variant(self.method, self.options).label(part, self._fit), part.size)
+        self.errors += self._fit.parameters.errors_in(part) if self.method.is_own else []
+        return np.where(labels == UNLABELLED, np.nan, labels)[None]
+
+    def _estimate(self, part: Part, units: Any) -> np.ndarray:
+        method = self.method
         given = [self._fit] if method.has_fit else []
         given += [np.array(units)] * method.is_own
         report = {"report": self.errors.append} if method.on_host else {}

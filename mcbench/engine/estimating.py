@@ -19,7 +19,7 @@ _ANSWERED, _FAILED, _LONG = map(Sums._fields.index, ("answered", "failed", "long
 Totals = Float64[np.ndarray, "replicate method sum"]
 
 
-def run_estimators(run: Run, cells: Sequence[Cell]) -> dict[str, np.ndarray]:
+def score(run: Run, cells: Sequence[Cell]) -> dict[str, np.ndarray]:
     """Each metric as an array [cell, method], with a `note` if any method is a user's."""
     spec, ledger = run.spec, _Ledger(run)
     needs = [Need(cell, run.name_of(cell.experiment), ledger.entries) for cell in cells]
@@ -43,6 +43,10 @@ def run_estimators(run: Run, cells: Sequence[Cell]) -> dict[str, np.ndarray]:
     if any(method.is_own for method in spec.methods):
         found["note"] = np.array([[ledger.error(need, entry) for entry in ledger.alone] for need in needs], object)
     return found
+
+
+def metric_names(spec: Spec) -> list[str]:
+    return list(_metrics(spec, np.zeros((len(spec.methods), len(Sums._fields) + len(Pair._fields)))))
 
 
 def _metrics(spec: Spec, totals: np.ndarray) -> dict[str, np.ndarray]:

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from mcbench.blocks import Estimate
+from mcbench.engine.devices import choose_device
 from mcbench.engine.label_scores import Score, Tally, Trial, codes, paired
 from mcbench.engine.metrics import differences, metrics
-from mcbench.engine.scores import Outcome, Pair, Sums, pair_program, status_of, sum_outcomes
+from mcbench.engine.scores import Outcome, Pair, Sums, status_of
+from mcbench.engine.summing import sum_each, sum_pair
 from mcbench.errors import InputError
 from mcbench.tracks import Tracks
 
@@ -29,12 +31,12 @@ def judge_estimates(tracks: Tracks, answers: list[np.ndarray]) -> list[dict[str,
         blocks: Any = (np.pad(array, (0, -len(truth) % _WIDTH)).reshape(-1, _WIDTH) for array in arrays)
         return Outcome(*blocks)
 
-    outcomes, count, rows = tuple(map(outcome, answers)), np.int32(len(truth)), []
-    for each, terms in zip(outcomes, sum_outcomes(outcomes, len(truth), "cpu").sum(axis=-1), strict=True):
+    outcomes, platform, rows = list(map(outcome, answers)), choose_device("auto").platform, []
+    for each, terms in zip(outcomes, sum_each(outcomes, len(truth), platform).sum(axis=-1), strict=True):
         sums = Sums(*terms)
         row = _counts(sums.answered, sums.tracks) | metrics(sums, np.array(False))
         if len(answers) > 1:
-            pair = np.asarray(pair_program("cpu")(each, outcomes[0], count)).sum(axis=-1)
+            pair = sum_pair(each, outcomes[0], len(truth), platform).sum(axis=-1)
             row |= differences(Pair(*pair), np.array(False))
         rows.append({name: np.asarray(value).item() for name, value in _known(row).items()})
     return rows

@@ -23,7 +23,7 @@ from mcbench.simulation.setting import Setting
 from mcbench.simulation.walk import Walk, observe, walk
 
 
-def _over_blocks(layout: Layout, stage: Callable[..., Any], dtype: str | None = None) -> Program:
+def over_blocks(layout: Layout, stage: Callable[..., Any], dtype: str | None = None) -> Program:
     """Compile `program(used, batch, *shared)`, which maps `stage(block, *shared)` over the first `used` blocks.
 
     A GPU takes the whole batch at once, and a CPU one block after another, each within its cache.
@@ -60,12 +60,12 @@ def walk_program(layout: Layout, span: int) -> Program:
     def draw(tracks: Array, keys: Array, setting: Setting) -> Walk:
         return walk(Noise(keys, tracks), setting, layout.rows, span, layout.dtype)
 
-    return _over_blocks(layout, draw)
+    return over_blocks(layout, draw)
 
 
 @once
 def observe_program(layout: Layout) -> Program:
-    return _over_blocks(layout, observe)
+    return over_blocks(layout, observe)
 
 
 @once
@@ -86,7 +86,7 @@ def trial_program(layout: Layout, method: Method, intervals: bool = False) -> Pr
         steps = count_steps(block)
         return Outcome(error, status_of(found, steps, method.min_steps), ~jnp.isnan(found.variance), steps, covered)
 
-    return _over_blocks(layout, trial)
+    return over_blocks(layout, trial)
 
 
 def estimate_program(layout: Layout, method: Method, intervals: bool = False) -> Any:
@@ -102,13 +102,13 @@ def _estimate_program(layout: Layout, method: Method, intervals: bool) -> Progra
         found = lax.optimization_barrier(function(block, *fitted))
         return found, status_of(found, count_steps(block), method.min_steps)
 
-    return _over_blocks(layout, estimate)
+    return over_blocks(layout, estimate)
 
 
 @once
 def label_program(layout: Layout, method: Method, states: int, segment: int) -> Program:
     """Apply a user's classifier that is written in JAX."""
-    return _over_blocks(layout, partial(method.load().trace, states=states, segment=segment))
+    return over_blocks(layout, partial(method.load().trace, states=states, segment=segment))
 
 
 @once
@@ -122,7 +122,7 @@ def data_program(layout: Layout, span: int) -> Program:
         emptied = Block(jnp.where(kept[None], block.steps, 0), jnp.where(kept, block.lags, 0), block.blur)
         return emptied, jnp.broadcast_to(drawn.states[: layout.rows], block.lags.shape)
 
-    return _over_blocks(layout, stage)
+    return over_blocks(layout, stage)
 
 
 @once
@@ -133,7 +133,7 @@ def function_program(layout: Layout, function: Callable[..., Any], side_by_side:
     joins a few narrow blocks into one; the function must then return one array, with tracks last.
     """
     if not (side_by_side and layout.platform == "cpu" and layout.blocks <= 6):
-        return _over_blocks(layout, function, "float64")
+        return over_blocks(layout, function, "float64")
 
     def join(array: Array) -> Array:
         return array[0] if array.ndim == 1 else jnp.moveaxis(array, 0, -2).reshape(*array.shape[1:-1], -1)

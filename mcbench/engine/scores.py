@@ -1,6 +1,5 @@
 """From each track's estimate to sums that add up."""
 
-from collections.abc import Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -10,7 +9,6 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Float64, Int
 
 from mcbench.blocks import Estimate, Status
-from mcbench.engine.compiling import Program, compile_for, once
 from mcbench.likelihood.fused import sum_rows
 from mcbench.registry import ESTIMATORS
 
@@ -79,11 +77,8 @@ def status_of(found: Estimate, steps: Any, min_steps: int, xp: Any = jnp) -> Int
     return xp.where(steps < min_steps, Status.TOO_SHORT.value, status).astype(np.int32)
 
 
-def block_sums(
-    outcome: Outcome, worst: Int[Array, "block track"], tracks: Int[Array, ""]
-) -> Float64[Array, "sum block"]:
-    """Each block's `Sums` over the first `tracks` tracks of the batch. `worst` is the highest status of any method."""
-    wanted = _first(tracks, outcome)
+def block_sums(outcome: Outcome, worst: Int[Array, " track"], wanted: Bool[Array, " track"]) -> Float64[Array, " sum"]:
+    """The `Sums` over a block's wanted tracks. `worst` is the highest status that any method gave each."""
     answered = wanted & _answered(outcome.status)
     error = jnp.where(answered, outcome.error, 0).astype(jnp.float64)
 
@@ -95,7 +90,7 @@ def block_sums(
         return wanted & (outcome.status == status.value)
 
     intervals = (jnp.zeros_like(wanted),) * 2 if outcome.covered is None else (answered, answered & outcome.covered)
-    return _by_block(
+    return _added(
         Sums(
             wanted,
             *squares(answered),
@@ -112,48 +107,23 @@ def block_sums(
     )
 
 
-def pair_sums(outcome: Outcome, reference: Outcome, tracks: Int[Array, ""]) -> Float64[Array, "sum block"]:
-    """Each block's `Pair`."""
-    both = _first(tracks, outcome) & _answered(outcome.status) & _answered(reference.status)
+def pair_sums(outcome: Outcome, reference: Outcome, wanted: Bool[Array, " track"]) -> Float64[Array, " sum"]:
+    """The `Pair` of a block's wanted tracks."""
+    both = wanted & _answered(outcome.status) & _answered(reference.status)
     ours, theirs = (jnp.where(both, each.error, 0).astype(jnp.float64) for each in (outcome, reference))
     shift, base = ours - theirs, theirs**2
     excess = shift * (ours + theirs)
-    return _by_block(Pair(both, shift, shift**2, excess, excess**2, base, base**2, excess * base))
-
-
-def sum_outcomes(outcomes: Sequence[Outcome], tracks: int, platform: str) -> Float64[np.ndarray, "method sum block"]:
-    """One method at a time, so that the same programs serve any list of methods."""
-    worst = reduce(_worst_program(platform), (outcome.status for outcome in outcomes))
-    return np.stack([sums_program(platform)(outcome, worst, np.int32(tracks)) for outcome in outcomes])
-
-
-@once
-def _worst_program(platform: str) -> Program:
-    return compile_for(platform, "float32", lambda one, other: jnp.maximum(one, other))
-
-
-@once
-def sums_program(platform: str) -> Program:
-    return compile_for(platform, "float64", block_sums)
-
-
-@once
-def pair_program(platform: str) -> Program:
-    return compile_for(platform, "float64", pair_sums)
-
-
-def _first(tracks: Array, outcome: Outcome) -> Array:
-    return jnp.arange(outcome.error.size, dtype=jnp.int32).reshape(outcome.error.shape) < tracks
+    return _added(Pair(both, shift, shift**2, excess, excess**2, base, base**2, excess * base))
 
 
 def _answered(status: Array) -> Array:
     return status < Status.TOO_SHORT.value
 
 
-def _by_block(terms: Sums | Pair) -> Array:
+def _added(terms: Sums | Pair) -> Array:
     def lanes(values: Array) -> Array:
         # Written out, because XLA's own sum adds in an order that depends on the batch's size.
-        return reduce(jnp.add, jnp.moveaxis(values.astype(jnp.float64).reshape(len(values), -1, 16), 1, 0))
+        rows = values.astype(jnp.int32 if values.dtype == bool else jnp.float64).reshape(-1, 16)
+        return reduce(jnp.add, rows).astype(jnp.float64)
 
-    partial = jnp.stack([lanes(term) for term in terms])
-    return sum_rows(jnp.moveaxis(jax.lax.optimization_barrier(partial), -1, 0))
+    return sum_rows(jax.lax.optimization_barrier(jnp.stack([lanes(term) for term in terms])).T)

@@ -1,6 +1,8 @@
 """Runs a spec to its count of tracks, or on to a target error."""
 
 import logging
+from importlib import import_module
+from types import ModuleType
 
 import numpy as np
 
@@ -16,7 +18,7 @@ def run_sweep(run: Run) -> tuple[list[Cell], dict[str, np.ndarray]]:
     """The cells at the sizes that they reached, and each metric as an array [cell, method]."""
     spec = run.spec
     cells = _grow(run) if spec.target_mcse else spec.cells
-    found = _score(run, cells)
+    found = _engine(spec).score(run, cells)
     if spec.target_mcse:
         unmet = _is_above_target(spec, found)
         found["note"] = _noted(found.get("note", np.full(unmet.shape, "", object)), np.where(unmet, UNMET, ""))
@@ -29,22 +31,19 @@ def run_sweep(run: Run) -> tuple[list[Cell], dict[str, np.ndarray]]:
     return cells, found
 
 
-def _score(run: Run, cells: list[Cell]) -> dict[str, np.ndarray]:
-    if run.spec.classifies:
-        from mcbench.engine.classifying import run_classifiers
-
-        return run_classifiers(run, cells)
-    from mcbench.engine.estimating import run_estimators
-
-    return run_estimators(run, cells)
+def _engine(spec: Spec) -> ModuleType:
+    """A module with `score` and `metric_names`. A sweep loads only the one that it needs."""
+    return import_module(f"mcbench.engine.{'classifying' if spec.classifies else 'estimating'}")
 
 
 def _grow(run: Run) -> list[Cell]:
     """Double each cell until it meets the target. Looking only at these sizes makes the result repeatable."""
     spec, cells = run.spec, list(run.spec.cells)
+    metrics = [name for name in _engine(spec).metric_names(spec) if not name.endswith(("_mcse", "note"))]
+    require_known(spec.target_metric, metrics, "target_metric")
     growing = list(range(len(cells)))
     while growing:
-        unmet = _is_above_target(spec, _score(run, [cells[index] for index in growing])).any(axis=1)
+        unmet = _is_above_target(spec, _engine(spec).score(run, [cells[index] for index in growing])).any(axis=1)
         # Cells that differ only in a classifier's options share their data sets, and so grow together.
         short = {spec.cells[index][:2] for index in np.compress(unmet, growing)}
         larger = {index: _doubled(spec, cells[index]) for index in growing if spec.cells[index][:2] in short}
@@ -64,8 +63,8 @@ def _doubled(spec: Spec, cell: Cell) -> Cell:
 
 def _is_above_target(spec: Spec, found: dict[str, np.ndarray]) -> np.ndarray:
     """A method without the metric asks for no more tracks. One whose error is not yet known does."""
-    metric = require_known(spec.target_metric, [name for name in found if f"{name}_mcse" in found], "target_metric")
-    return np.isfinite(found[metric]) & ~(found[f"{metric}_mcse"] < spec.target_mcse)
+    values, errors = (found.get(spec.target_metric + end, np.nan * found["failed"]) for end in ("", "_mcse"))
+    return np.isfinite(values) & ~(errors < spec.target_mcse)
 
 
 def _noted(notes: np.ndarray, more: np.ndarray) -> np.ndarray:

@@ -15,7 +15,8 @@ from mcbench.engine.batches import Batch
 from mcbench.engine.datasets import simulated
 from mcbench.engine.layout import Layout
 from mcbench.engine.runners import Place
-from mcbench.engine.scores import Outcome, Pair, Sums, pair_program, sum_outcomes
+from mcbench.engine.scores import Outcome, Pair, Sums
+from mcbench.engine.summing import sum_each, sum_pair
 from mcbench.errors import MethodError
 from mcbench.experiment import Experiment
 from mcbench.fitting import Undetermined
@@ -98,17 +99,16 @@ class _Trial:
         self.fits = self._fit(place) if any(method.has_fit for method in self.methods) else {}
 
     def sums(self, batch: Batch, walk: Walk) -> Float64[np.ndarray, "sum block"]:
-        platform, size = batch.layout.platform, np.int32(batch.size)
         outcomes = [self._outcome(method, batch, walk) for method in self.methods]
-        every = sum_outcomes(outcomes, batch.size, platform)
+        every = sum_each(outcomes, batch.size, batch.layout.platform)
 
         def terms(entry: Entry) -> np.ndarray:
             places = [self.methods.index(method) for method in entry.methods]
             if entry.kind == "pair":
-                return np.asarray(pair_program(platform)(*(outcomes[place] for place in places), size))
+                return sum_pair(outcomes[places[0]], outcomes[places[1]], batch.size, batch.layout.platform)
             return every[places[0], :ALONE] if entry.kind == "alone" else np.concatenate(every[:, ALONE:])
 
-        return np.concatenate(list(map(terms, self.strand.entries)))[:, : batch.used]
+        return np.concatenate(list(map(terms, self.strand.entries)))
 
     def _fit(self, place: Place) -> dict[Method, Any]:
         strand, dtype, fits = self.strand, self.strand.layout.dtype, {}

@@ -81,6 +81,8 @@ def _points(grid: Grid) -> Figure:
     figure, ((panel,),) = panels(1, 1, width=4.5, height=3.2)
     panel.errorbar(grid.methods, grid.values, 2 * grid.errors, fmt="o", color=COLOURS[0], capsize=3)
     panel.margins(x=0.15)
+    if max(map(len, grid.methods)) * len(grid.methods) > 60:
+        figure.autofmt_xdate(rotation=25)
     _value_axis(panel, grid.metric, grid.values)
     figure.supxlabel(BANDS)
     return figure
