@@ -95,15 +95,16 @@ def test_gaps_too_long_for_float32_are_fitted_all_the_same():
     assert rows["rmse"][1] < 0.3
 
 
-def test_compilations_do_not_grow_with_cells(caplog):
+def test_compilations_do_not_grow_with_cells(caplog, monkeypatch):
     def compilations(experiment, **axes):
         caplog.clear()
         with caplog.at_level(logging.DEBUG, "jax._src.dispatch"):
             run("mle1", experiment | {"dims": 3}, sweep=axes, tracks=50)
         return sum("Finished XLA compilation" in message for message in caplog.messages)
 
-    jax.clear_caches()
-    assert compilations({"frames": 21}, x=X | {"points": 10}) == 3
+    run("mle1", tracks=50)  # the program that sums is the same for any dims
+    monkeypatch.setenv("MCBENCH_CACHE", "off")
+    assert compilations({"frames": 21}, x=X | {"points": 10}) == 2
     assert compilations({"frames": 21}, x=X | {"points": 100}, blinking=np.linspace(0, 0.5, 10)) == 0
     assert compilations({}, frames=range(5, 51)) <= 7
 
