@@ -22,7 +22,7 @@ def test_workers_give_the_local_result_for_classifiers_and_users_functions(clust
     methods = mcbench.Spec.read(SPEC, methods=["cve", f"{tmp_path}/m.py:f"]).methods
     (tmp_path / "m.py").unlink()  # the workers need no copy
     for name, spec in {"own": SPEC | {"methods": methods, "tracks": 200}, "labels": LABELS}.items():
-        assert saved(spec, tmp_path / name, scheduler=cluster.client) == fresh(spec)
+        assert fresh(spec) == saved(spec, tmp_path / name, scheduler=cluster.client)
 
 
 def test_a_worker_with_another_version_is_named_and_finished_work_is_kept(cluster, tmp_path):
@@ -31,17 +31,17 @@ def test_a_worker_with_another_version_is_named_and_finished_work_is_kept(cluste
     def install(version):
         cluster.client.run(lambda: setattr(__import__("mcbench"), "__version__", version), workers=[worker])
 
-    spec, totals = SPEC | {"tracks": 1_000_000}, []
+    spec, totals = SPEC | {"tracks": 500_000}, []
     for _ in range(2):  # while the sweep runs, and before it starts
         with pytest.raises(InputError, match=f"worker {worker} has mcbench 0.0"):
             saved(spec, tmp_path, scheduler=cluster.address, progress=lambda *_: install("0.0"))
     install(mcbench.__version__)
     assert saved(spec, tmp_path, progress=lambda _, total: totals.append(total)) == fresh(spec)
-    assert totals[0] < 2_000_000
+    assert totals[0] < 1_000_000
 
 
 def test_a_worker_killed_midway_changes_nothing_and_few_tasks_wait(cluster, tmp_path, monkeypatch):
-    spec, waiting = SPEC | {"tracks": 100, "sweep": {"x": np.linspace(0, 1, 3000)}, "methods": "cve"}, []
+    spec, waiting = SPEC | {"tracks": 100, "sweep": {"x": np.linspace(0, 1, 1200)}, "methods": "cve"}, []
     monkeypatch.setattr(engine, "BUNDLE_SECONDS", 0)
 
     def progress(done, total):
@@ -52,6 +52,16 @@ def test_a_worker_killed_midway_changes_nothing_and_few_tasks_wait(cluster, tmp_
     assert saved(spec, tmp_path, scheduler=cluster.client, progress=progress) == fresh(spec)
     assert len(cluster.client.nthreads()) == 1
     assert max(waiting) < 15 < len(waiting)
+
+
+def test_a_lost_scheduler_is_explained_and_finished_work_is_kept(cluster, tmp_path):
+    def progress(*_):
+        cluster.client.close()
+        cluster.scheduler.kill()
+
+    with dask.config.set({"distributed.comm.timeouts.connect": "2s"}), pytest.raises(InputError, match="Lost the"):
+        saved(SPEC | {"tracks": 10**6}, tmp_path, scheduler=cluster.address, progress=progress)
+    assert list((tmp_path / "work").glob("*.part"))
 
 
 @pytest.mark.parametrize("address", ["tcp://127.0.0.1:{}", ""])

@@ -88,6 +88,7 @@ def _labels(tracks: Tracks, given: Spots, numbers: tuple[int, ...] | None) -> np
 def _placed(keys: pd.DataFrame, given: Spots, role: str) -> np.ndarray:
     """The answer for each row of the keys; NaN if there is none. An answer that fits no row is refused."""
     ids = given.track if given.names is None else np.where(given.track < 0, "", given.names[given.track])
+    keys = keys if given.names is None else keys.astype({"track": str})
     table = pd.DataFrame({"track": ids, **given.values})
     table = table[(given.track >= 0) | table[role].notna()].drop_duplicates()
 

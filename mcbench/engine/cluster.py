@@ -36,6 +36,10 @@ def connect(scheduler: Any, device: str) -> Iterator["Cluster"]:
             # Given no address, Dask would start a cluster of its own.
             if not (hasattr(scheduler, "scheduler_address") or (isinstance(scheduler, str) and scheduler.strip())):
                 raise InputError("scheduler must be an address such as tcp://node1:8786, or a Dask client.")
+            # Dask logs a lost connection with a traceback, which the message here replaces.
+            for log in map(logging.getLogger, ("distributed.client", "distributed.batched")):
+                stack.callback(log.setLevel, log.level)
+                log.setLevel(logging.CRITICAL)
             try:
                 scheduler = stack.enter_context(distributed.Client(scheduler, set_as_default=False))
             except (OSError, ValueError) as error:
