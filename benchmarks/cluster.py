@@ -189,7 +189,7 @@ def main(scale):
     print(
         f"Killed {KILLS} times, with {left / (25 * spec['tracks']):.0%} left for the last run: the same results.csv.\n"
     )
-    cases = {f"25 cells, {n * scale:.0e} tracks in all": grid(25, n * scale / 25, methods="cve") for n in (1e8, 1e9)}
+    cases = {f"25 cells, {n * scale:,.0f} tracks in all": grid(25, n * scale / 25, methods="cve") for n in (1e8, 1e9)}
     rows = [(name, *in_new_process("benchmarks.cluster", json.dumps(["size", case]))) for name, case in cases.items()]
     print_table(("Sweep of `cve` on two cores", "Seconds", "Peak memory (MB)", "Files"), *rows)
     model(spec, *workers(spec, expected, many))
