@@ -1,6 +1,7 @@
 """MLE(2): the maximum of the exact likelihood over D ≥ 0 and σ² ≥ 0 (Shuang et al. 2013, eq. 7)."""
 
 import math
+from functools import reduce
 
 import jax.numpy as jnp
 from jax import lax
@@ -12,6 +13,9 @@ from mcbench.likelihood.fused import count_steps, log, sum_rows
 from mcbench.likelihood.known_error import fit_diffusion
 from mcbench.likelihood.tridiagonal import Terms, likelihood_terms, pivot_scale
 from mcbench.likelihood.zoom import zoom
+
+# The solution of u + exp(-u) - 1 = s² / 2 as a series in s. It is off by 1e-4 at s = 2, the most that occurs.
+_STRETCH = (1, 1 / 6, 1 / 36, 1 / 270, 1 / 4320, -1 / 17010, -139 / 5443200, -1 / 204120)
 
 
 def estimate(block: Block, tolerance: float = 4e-5, intervals: bool = False) -> Estimate:
@@ -34,11 +38,11 @@ def estimate(block: Block, tolerance: float = 4e-5, intervals: bool = False) -> 
     quadratic = lax.optimization_barrier(likelihood_terms(block, motion, noise).quadratic)
     scale = quadratic / (count * block.steps.shape[1])
     variance = jnp.where(best == -1, 0, jnp.maximum(noise + block.blur * motion, 0))
-    ends = [jnp.where(scale > 0, end, 0) for end in _interval(block, at_nodes, best, tolerance)] if intervals else []
+    ends = [jnp.where(scale > 0, end, 0) for end in _interval(block, at_nodes, best)] if intervals else []
     return Estimate(scale * motion / 2, scale * variance, *ends)
 
 
-def _interval(block: Block, at_nodes: Terms, best: Float[Array, " track"], tolerance: float) -> list[Array]:
+def _interval(block: Block, at_nodes: Terms, best: Float[Array, " track"]) -> list[Array]:
     """The least and the greatest D of all (D, σ²) whose likelihood is within `INTERVAL_DROP` of the maximum.
 
     At each shape, whatever drop the profile leaves may be spent on moving the scale.
@@ -51,19 +55,18 @@ def _interval(block: Block, at_nodes: Terms, best: Float[Array, " track"], toler
 
     lowest = lax.optimization_barrier(profile(best[None]))
 
-    def end(sign: int) -> Array:
+    def end(sign: Array) -> Array:
         def cost(points: Array) -> Array:
-            spare = lax.optimization_barrier((INTERVAL_DROP / dims - profile(points) + lowest) / count)
-            # Solve u + exp(-u) - 1 = spare for the logarithm u of the scale's factor.
-            u = sign * jnp.sqrt(2 * spare) + spare / 3
-            for _ in range(2):
-                u -= jnp.where(spare > 1e-4, (u + jnp.exp(-u) - 1 - spare) / (1 - jnp.exp(-u)), 0)
+            spare = (INTERVAL_DROP / dims - profile(points) + lowest) / count
+            root = lax.optimization_barrier(sign * jnp.sqrt(2 * spare))
+            stretch = reduce(lambda total, coefficient: (total + coefficient) * root, _STRETCH[::-1], 0 * root)
             motion = _shape(points, count, duration, block.blur)[0]
-            return -sign * jnp.exp(log_quadratic(points) + u) * motion / (2 * dims * count)
+            return -sign * jnp.exp(log_quadratic(points) + stretch) * motion / (2 * dims * count)
 
-        return jnp.abs(zoom(cost, best, 4, math.ceil(-math.log(tolerance) / 3))[1])
+        # An end is an extremum, so its error is the square of the search's. Longer tracks have narrower ones.
+        return jnp.abs(zoom(cost, best, 2, 3 + int(math.log(len(block.lags), 25)))[1])
 
-    return [end(-1), end(1)]
+    return list(lax.map(end, jnp.array([-1, 1], count.dtype)))
 
 
 def _shape(
