@@ -1,5 +1,6 @@
 """What the benchmarks share: timing side by side, fresh processes, and the report."""
 
+import itertools
 import json
 import os
 import platform
@@ -11,6 +12,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 ROUNDS = 7
+
+os.environ.setdefault("MCBENCH_CACHE", "off")  # compilation is measured, so none is kept unless a benchmark asks
 
 
 def seconds(run):
@@ -50,9 +53,8 @@ def machine():
     return f"{name}, Python {platform.python_version()}, JAX {version('jax')}"
 
 
-def print_table(*rows):
-    """The first row is the header."""
-    header, *body = rows
-    for row in (header, ["---"] * len(header), *body):
+def print_table(header, *body, rows=()):
+    """`rows` are printed as they come."""
+    for row in itertools.chain([header, ["---"] * len(header)], body, rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
     print()
