@@ -74,6 +74,14 @@ class Tracks:
         return np.cumsum(self.lengths) - self.lengths
 
     @property
+    def spans(self) -> Int[np.ndarray, " track"]:
+        """Frames from each track's first position to its last."""
+        spans, seen = np.zeros(len(self), int), self.lengths > 0
+        first = self.starts[seen]
+        spans[seen] = self.frame[first + self.lengths[seen] - 1] - self.frame[first]
+        return spans
+
+    @property
     def labels(self) -> np.ndarray:
         """What each track is called in tables."""
         return np.arange(len(self)) if self.ids is None else self.ids

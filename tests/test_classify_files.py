@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from scipy import stats
 
 import mcbench
 from mcbench.analysis.study import corrections
-from mcbench.analysis.study.resampling import contrast
+from mcbench.analysis.study.resampling import difference
 from mcbench.io.sheet import read_sheet
 
 TWO = mcbench.Experiment(
@@ -64,14 +65,16 @@ def test_one_population_gets_a_plain_statement(command, tmp_path):
     done = command("classify", "a.csv", "--out", "out", "--no-report", "--json", cwd=tmp_path)
     answer = json.loads(done.stdout)
     assert "do not support two states" in answer["answer"] and answer["diffusion"] is None
-    assert not (tmp_path / "out/states.csv").exists()
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"run.json", "summary.json"}
 
 
 def test_errors_between_files_show_what_tracks_do_not():
     files = [
         mcbench.simulate(replace(TWO, diffusion=(speed, 0.02)), 800, seed) for seed, speed in enumerate((0.3, 0.5, 0.8))
     ]
+    files[0].frame[-1] += 10**6
     found = mcbench.classify(files, report=False)
+    assert "for spanning over" in found.warnings[0]
     each = np.array([file["diffusion"][0] for file in found.summary["files"]])
     np.testing.assert_allclose(each, (0.3, 0.5, 0.8), rtol=0.15)
     assert found.states["diffusion_se"][0] == pytest.approx(each.std(ddof=1) / 3**0.5, rel=0.2)
@@ -88,30 +91,49 @@ def test_the_immobile_filter_follows_sigma_and_length():
     assert moving > 0.99 and fixed == pytest.approx(0.01, abs=0.009) and by_paper > 0.9
 
 
-@pytest.mark.parametrize("paired", [True, False])
-def test_intervals_between_conditions_cover_where_days_differ(paired):
-    rng, covered = np.random.default_rng(0), []
-    for _ in range(300):
-        days = rng.normal(size=(2, 3)) + 3 * paired * rng.normal(size=3)
+@pytest.mark.parametrize(
+    ("first", "second", "most_width"), [("abc", "abc", 7), ("abcd", "abc", 7), ("abc", "def", 16), ("abcd", "e", 24)]
+)
+def test_intervals_between_conditions_cover_where_days_differ(first, second, most_width):
+    """A day shifts both conditions alike by 3, and each by 1 more. Pairing leaves only the second."""
+    rng, found = np.random.default_rng(0), []
+    for _ in range(1000):
+        shifts = dict(zip("abcdef", 3 * rng.normal(size=6), strict=True))
         pair = [
-            {f"{d + 3 * c * (not paired)}": days[c, d] + c + rng.normal(size=5) for d in range(3)} for c in range(2)
+            {day: shifts[day] + rng.normal() + c + rng.normal(size=5) for day in days}
+            for c, days in enumerate((first, second))
         ]
-        found = contrast(pair, 0)
-        covered.append((found.low < 1 < found.high, found.se))
-    share, error = np.mean(covered, axis=0)
-    assert share > 0.95 - 3 * (0.05 / 300) ** 0.5
-    assert error == pytest.approx((2 * 1.2 / 3) ** 0.5, rel=0.25)  # a day's shared shift cancels
+        found.append(difference(*pair))
+    _, _, low, high, _ = map(np.array, zip(*found, strict=True))
+    assert np.mean((low < 1) & (high > 1)) == pytest.approx(0.96, abs=0.01 + 3 * (0.05 / 1000) ** 0.5)
+    assert np.median(high - low) < most_width
+
+
+def test_a_paired_interval_is_students_and_one_day_is_compared_on_that_day():
+    rng = np.random.default_rng(0)
+    first, second = ({day: rng.normal(5 * rng.normal(), 0.1, 4) for day in "abc"} for _ in range(2))
+    expected = stats.ttest_rel(*([days[day].mean() for day in "abc"] for days in (second, first))).confidence_interval()
+    assert difference(first, second)[2:] == (pytest.approx(expected.low), pytest.approx(expected.high), "paired days")
+    expected = stats.ttest_ind(second["a"], first["a"], equal_var=False).confidence_interval()
+    assert difference(first, {"a": second["a"]})[2:] == (
+        pytest.approx(expected.low),
+        pytest.approx(expected.high),
+        "cells",
+    )
+    assert difference({"a": first["a"]}, {"b": second["b"]}).basis == "none"
 
 
 def test_a_sheet_as_people_save_it(tmp_path):
     text = "My cells\r\n\r\n File ;CONDITION;Date;dt\r\na\\b.csv; Wt ;1;0,02\r\n;;;\r\nc.csv;WT;2;\r\n"
     (tmp_path / "sheet.csv").write_text(text, encoding="utf-8-sig", newline="")
-    assert read_sheet(tmp_path / "sheet.csv") == [
+    assert read_sheet(tmp_path / "sheet.csv")[0] == [
         {"file": tmp_path / "a/b.csv", "condition": "Wt", "day": "1", "dt": "0.02"},
         {"file": tmp_path / "c.csv", "condition": "Wt", "day": "2"},
     ]
     with pytest.raises(mcbench.InputError, match="Row 3 of the sheet has no condition"):
         read_sheet(pd.DataFrame({"file": ["a", "b"], "condition": ["x", None]}))
+    with pytest.raises(mcbench.InputError, match="looks like a setting"):
+        read_sheet(pd.DataFrame({"file": ["a"], "condition": ["x"], "Frame interval (ms)": [20]}))
 
 
 @pytest.fixture(scope="module")

@@ -208,3 +208,19 @@ def test_no_run_and_no_input_is_replaced_unasked(tmp_path):
         with pytest.raises(mcbench.InputError, match="different run"):
             mcbench.estimate(source, out=tmp_path / "out", **options | changes)
     assert json.loads((tmp_path / "out/summary.json").read_text(encoding="utf-8"))["dt"] == 0.02
+
+
+def test_a_known_sigma_is_summarised_and_tells_runs_apart(tmp_path):
+    rows, options = table().assign(a=0.04, b=0.05), {"out": tmp_path, "report": False, "intervals": False, **FLAGS}
+    found = mcbench.estimate(rows, columns="error=a", **options)
+    assert sum(found.summary["histograms"]["variance"]["tracks"]) == found.table["diffusion"].count()
+    with pytest.raises(mcbench.InputError, match="other input files"):
+        mcbench.estimate(rows, columns="error=b", **options)
+
+
+def test_a_tiny_file_costs_the_others_nothing():
+    many, few = mcbench.simulate(SHORT, 400), mcbench.simulate(replace(SHORT, frames=4, bleaching=0, blinking=0), 1)
+    alone, joined = (mcbench.estimate(each).summary["diffusion_se"] for each in (many, [many, few]))
+    assert joined == pytest.approx(alone, rel=0.05)
+    found = mcbench.estimate([many, replace(few, dt=0.1)], "population", intervals=False, report=False)
+    assert len(found.table) == 400 and found.summary["failed_files"][0]["file"] == "tracks 2"

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from mcbench.analysis.study import state_summary
-from mcbench.analysis.study.corrections import without_immobile
-from mcbench.analysis.study.files import READING, Sources, Study, together
+from mcbench.analysis.study.corrections import without_immobile, without_overlong
+from mcbench.analysis.study.files import READING, Group, Sources, Study, together
 from mcbench.analysis.study.per_track import TrackFitter
 from mcbench.analysis.study.saving import Out, Saver, saving
 from mcbench.analysis.study.states import QUANTITIES, STATES, Labelled, check_count, fit_states
@@ -87,17 +87,21 @@ def classify(
     settings |= {name: getattr(variant.options, name) for name in variant.method.options}
     settings |= {"drop_immobile": drop_immobile or bool(radius), "immobile_radius": radius, "focal_depth": depth}
 
+    found: Classification | Undetermined
     with saving(out, study, settings, where, overwrite) as saver:
         try:
+            study = replace(study, files=[*map(without_overlong, study.files)])
             study = _without_immobile(study, radius, where) if settings["drop_immobile"] else study
-            found = _classify(study, variant, wanted, settings, where, errors, report, eager=bool(saver))
+            found = _classify(study, variant, settings, where, errors, report, saver)
         except Undetermined as reason:
+            found = reason
             _save_refusal(saver, study, settings, reason, report)
-            raise
-        if saver:
-            files = _reports().of_classify(found.summary, study, found.table, saver.record, pixel) if report else {}
-            files |= _reports().movies(found.table) if movie else {}
+        if saver and isinstance(found, Classification):
+            files = saver.reports.of_classify(found.summary, study, found.table, saver.record, pixel) if report else {}
+            files |= saver.reports.movies(found.table) if movie else {}
             saver.save({"states.csv": _rounded(found.table)}, found.summary, files)
+    if isinstance(found, Undetermined):
+        raise found
     return found
 
 
@@ -110,29 +114,28 @@ def choose_variant(method: Any, options: dict[str, Any]) -> Variant:
 def _classify(
     study: Study,
     variant: Variant,
-    wanted: int | None,
     settings: dict[str, Any],
     device: Any,
     errors: bool,
     report: bool,
-    eager: bool,
+    saver: Saver | None,
 ) -> Classification:
-    """With `eager`, the summary's slow parts run beside the fit."""
+    """If it is to be saved, the summary's slow parts run beside the fit."""
     given, seed = GivenTracks(study.groups[0].tracks, device), settings["seed"]
-    scores = {} if wanted else variant.evidence(given.data)
-    count = wanted or max(scores, key=scores.__getitem__)
+    scores = variant.evidence(given.data) if settings["states"] == "auto" else {}
+    count = max(scores, key=scores.__getitem__) if scores else settings["states"]
     fit = cache(lambda: fit_states(given, variant, count, errors))
     evidence = cache(lambda: state_summary.evidence(given, count, variant.options) if report else [])
     correctness = cache(lambda: state_summary.correctness(fit(), seed))
-    if eager:
-        together(correctness, evidence, _reports if report else list)
+    if saver:
+        together(correctness, evidence, lambda: report and saver.reports)
 
     pooled = fit()
     others = [_label_apart(group.tracks, pooled) for group in study.groups[1:]]
     files = [state_summary.fit_file(file, pooled, errors) for file in study.files if study.is_several]
     if errors and len(members := {file.name for file in study.groups[0].files}) > 1:
         rows = [row for row in files if row["file"] in members]
-        pooled = pooled._replace(states=state_summary.with_file_errors(pooled.states, rows, seed))
+        pooled = pooled._replace(states=state_summary.with_file_errors(pooled.states, rows))
     pooled = pooled._replace(warnings=(*study.warnings, *(w for _, more in others for w in more), *pooled.warnings))
 
     def summary() -> dict[str, Any]:
@@ -157,11 +160,12 @@ def _label_apart(tracks: Tracks, pooled: Labelled) -> tuple[dict[str, Any], tupl
 
 
 def _without_immobile(study: Study, radius: float | None, device: Any) -> Study:
-    files = []
-    for group in study.groups:
+    def filtered(group: Group) -> list[Tracks]:
         sigma = 0 if radius else TrackFitter(group.tracks, ESTIMATORS["pooled"], device, False).shared["sigma"]
-        files += [without_immobile(file, sigma, radius) for file in group.files]
-    return replace(study, files=files)
+        return [without_immobile(file, sigma, radius) for file in group.files]
+
+    study, groups = study.each_group(filtered)
+    return replace(study, files=[file for files in groups for file in files])
 
 
 def _save_refusal(
@@ -171,16 +175,10 @@ def _save_refusal(
     empty = dict.fromkeys([*(name + end for name in QUANTITIES for end in ("", "_se")), "expected_correctness"])
     reason.summary = plain({"answer": str(reason), **settings, **study.facts(), **empty, "warnings": study.warnings})
     if saver:
-        saver.save({}, reason.summary, _reports().of_refusal(reason.summary, study, saver.record) if report else {})
+        saver.save({}, reason.summary, saver.reports.of_refusal(reason.summary, study, saver.record) if report else {})
 
 
 def _rounded(table: pd.DataFrame) -> dict[str, Any]:
     """Without the columns that repeat the settings."""
     kept = {name: values for name, values in table.items() if name != "exposure_s"}
     return kept | {name: np.round(values, 6) for name, values in kept.items() if name.startswith("p_")}
-
-
-def _reports() -> Any:
-    from mcbench.analysis.study import reports
-
-    return reports

@@ -17,6 +17,7 @@ from mcbench.io.tables import plain
 from mcbench.parameters import EXPERIMENT, FOCAL_DEPTH, SEED
 from mcbench.registry import ESTIMATORS, find_method
 
+_NEEDS_EXPOSURE = "with one σ for all tracks a wrong one moves D by up to 70%"
 _NO_EXPOSURE = (
     "The exposure is not known, so the fits allow for any blur up to the frame interval. σ is then an upper limit: "
     "give --exposure to measure it."
@@ -69,13 +70,13 @@ def estimate(
     depth = None if focal_depth is None else FOCAL_DEPTH.parse(focal_depth)
     known = None if sigma is None else EXPERIMENT["sigma"].parse_one(sigma)
     fixes_sigma = known is not None or (chosen.has_fit and not chosen.always_fits)
-    study = Study.of(source, reading, "with one σ for all tracks a wrong one moves D by up to 70%" * fixes_sigma)
+    study = Study.of(source, reading, _NEEDS_EXPOSURE if fixes_sigma else "")
     study = _with_errors(study, known, chosen.intervals)
     settings = {"verb": "estimate", "method": chosen.name, "sigma": known, "intervals": intervals, "seed": seed}
     settings |= {"paper_filter": paper_filter, "focal_depth": depth}
 
     with saving(out, study, settings, where, overwrite) as saver:
-        fitters = [TrackFitter(group.tracks, chosen, where, intervals) for group in study.groups]
+        study, fitters = study.each_group(lambda group: TrackFitter(group.tracks, chosen, where, intervals))
 
         @cache
         def tables() -> list[dict[str, Any]]:
@@ -96,10 +97,10 @@ def estimate(
 
         warnings = study.warnings + [_NO_EXPOSURE] * any(file.exposure is None for file in study.files)
         if saver and report:
-            together(whole, tables, _reports)
+            together(whole, tables, lambda: saver.reports)
         found = Estimates(fitters[0], study.stacked(tables(), len), warnings, summary)
         if saver:
-            files = _reports().of_estimate(found.summary, study, saver.record) if report else {}
+            files = saver.reports.of_estimate(found.summary, study, saver.record) if report else {}
             saver.save({"tracks.csv": dict(found.table)}, found.summary, files)
     return found
 
@@ -126,9 +127,3 @@ def _of_table(fits: dict[str, Any]) -> dict[str, Any]:
         "median_diffusion": median,
         "histograms": log_histograms(fits, fits.get("kept", np.True_)),
     }
-
-
-def _reports() -> Any:
-    from mcbench.analysis.study import reports
-
-    return reports

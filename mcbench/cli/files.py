@@ -124,7 +124,6 @@ def compare(
     states: Annotated[int | None, typer.Option(help="Compare this many states, instead of D and σ.")] = None,
     reference: Annotated[str | None, typer.Option(help="The condition to compare with (default: the first).")] = None,
     report: Annotated[bool, typer.Option(help="Write the plots and report.html.")] = True,
-    seed: Seed = None,
     device: Device = "auto",
     overwrite: Overwrite = False,
     json: Json = False,
@@ -132,7 +131,7 @@ def compare(
     """Differences between conditions, with intervals from days and cells."""
     from mcbench.io.summaries import difference_rows
 
-    options = given(states=states, reference=reference, seed=seed, out=out, report=report, **reading)
+    options = given(states=states, reference=reference, out=out, report=report, **reading)
     with output.working():
         summary = mcbench.compare(sheet, **options, device=device, overwrite=overwrite).summary
     _print(summary, difference_rows(summary["differences"]), device, out, json)

@@ -31,17 +31,12 @@ class Packer:
     def __init__(self, tracks: Tracks) -> None:
         self.tracks, self.starts, self.steps = tracks, tracks.starts, np.maximum(tracks.lengths - 1, 0)
 
-    def spans(self) -> np.ndarray:
-        """Frames from each track's first position to its last."""
-        first = np.where(self.steps > 0, self.starts, 0)
-        return (self.tracks.frame[first + self.steps] - self.tracks.frame[first]).astype(int)
-
     def side_by_side(self, least: int, sizes: buckets.Sizes, platform: str) -> list[Placement]:
         found = buckets.batches(self.steps, least, sizes, self.tracks.dims, platform)
         return [Placement(layout, members, np.arange(len(members))) for layout, members in found]
 
     def end_to_end(self, sizes: buckets.Sizes, platform: str) -> Iterator[Placement]:
-        rows = self.spans() + 1
+        rows = self.tracks.spans + 1
         for capacity, members in buckets.groups(rows, 2, sizes):
             layout = Layout.of_lanes(int(rows[members].sum()), capacity, self.tracks.dims, platform)
             lanes, offsets = buckets.fill_lanes(rows[members], capacity, layout.width)

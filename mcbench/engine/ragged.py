@@ -86,7 +86,7 @@ class GivenTracks:
         if not np.isfinite(tracks.positions).all():
             raise InputError("Some positions are not finite numbers. Leave those rows out.")
         self.tracks, self.device, self._packer, self._like = tracks, device, Packer(tracks), like
-        steps, self._spans = self._packer.steps, self._packer.spans() if len(tracks.frame) else np.zeros(0)
+        steps, self._spans = self._packer.steps, tracks.spans
         if not steps.any():
             raise Undetermined("No track has a step.")
         self.unit: float = like.unit if like else _typical_step(tracks)

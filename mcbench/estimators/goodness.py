@@ -38,7 +38,7 @@ class Goodness(NamedTuple):
 
 def goodness(data: Data) -> Goodness:
     if data.census.steps < _FEWEST_STEPS or data.census.longest < 3:
-        raise Undetermined(f"The test of fit needs {_FEWEST_STEPS} steps, and a track of three.")
+        raise Undetermined(f"The test of fit needs {_FEWEST_STEPS} steps, and a track of three steps.")
     common = data.shared(fit_common)
     parameters = np.array([common.diffusion, common.variance + 1e-9 * data.census.mean_square])
     total, outer, pairs = data.total(_statistics, parameters, -1)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,14 @@ MAX_BYTES = 10_000_000
 SETTINGS = ("dt", "exposure", "pixel_size", "unit")
 
 _SYNONYMS = {"path": "file", "filename": "file", "file_name": "file", "group": "condition", "treatment": "condition"}
-_DAYS = ("day", "date", "replicate")
+_DAYS = ("day", "date", "replicate", "experiment")
+_LIKE_A_SETTING = re.compile(
+    r"(?<![a-z])(dt|exposure|pixel|px|units?|interval|fps|frame_?(time|rate)|days?)(?![a-z])|pixelsize"
+)
 
 
-def read_sheet(source: Any) -> list[dict[str, Any]]:
-    """From delimited text, a workbook or a DataFrame. A relative path starts from the sheet's folder."""
+def read_sheet(source: Any) -> tuple[list[dict[str, Any]], list[str]]:
+    """Its rows and its unused columns, from text, a workbook or a DataFrame. Paths start from the sheet's folder."""
     is_table = isinstance(source, pd.DataFrame)
     cells = [list(source.columns), *source.fillna("").to_numpy(object)] if is_table else _cells(Path(source))
     rows = [[str(cell).strip() for cell in row] for row in cells]
@@ -30,6 +34,12 @@ def read_sheet(source: Any) -> list[dict[str, Any]]:
     days = [name for name in _DAYS if name in names]
     if len(set(known)) < len(known) or (len(days) > 1 and "day" not in days):
         raise InputError(f"The sheet has two columns for one thing, among: {', '.join(known)}. Rename or remove one.")
+    unused = [name for name in names if name and name not in known]
+    if near := next((name for name in unused if _LIKE_A_SETTING.search(name)), None):
+        raise InputError(
+            f"The sheet's column {near[:40]!r} looks like a setting. Name it {', '.join(SETTINGS)} or day, with any "
+            "unit in the cells (20ms), or remove it."
+        )
     entries = []
     for number, row in enumerate(rows[top + 1 :], top + 2):
         if not any(row):
@@ -44,7 +54,7 @@ def read_sheet(source: Any) -> list[dict[str, Any]]:
         settings = {name: entry[name].replace(",", ".") for name in SETTINGS if entry.get(name)}
         place = {"condition": entry["condition"], "day": entry[days[0]] if days else ""}
         entries.append({"file": folder / Path(entry["file"].replace("\\", "/")).expanduser(), **place, **settings})
-    return _with_one_spelling(entries)
+    return _with_one_spelling(entries), unused
 
 
 def _cells(path: Path) -> list[Any]:

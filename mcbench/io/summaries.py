@@ -15,6 +15,7 @@ HEADINGS = {
     "track_share": "share of tracks",
     "molecule_share": "share of molecules",
     "lifetime": "lifetime (s)",
+    "leaving": "rate of leaving (1/s)",
 }
 
 
@@ -24,6 +25,10 @@ def shown(value: float | None, error: float | None = None) -> str:
     if error and error > 0 and not 1e-5 < error < 1e5:
         return f"{value:.3g} ± {error:.2g}"
     return with_error(value, error) if error and error > 0 else f"{value:.3g}"
+
+
+def resolved(diffusion: float, population: Summary) -> str:
+    return shown(diffusion) if diffusion > population["resolution"] else f"under {population['resolution']:.1g}"
 
 
 def described(summary: Summary) -> str:
@@ -37,7 +42,12 @@ def diffusion_rows(summary: Summary) -> Rows:
     rows = [["quantity", "value"]]
     for unit in ("track", "step", "molecule"):
         if quartiles := (summary.get("population") or {}).get(f"{unit}_quartiles"):
-            rows.append([f"quartiles of D by {unit} (µm²/s)", ", ".join(map(shown, quartiles))])
+            rows.append(
+                [
+                    f"quartiles of D by {unit} (µm²/s)",
+                    ", ".join(resolved(each, summary["population"]) for each in quartiles),
+                ]
+            )
     if "diffusion" in summary:
         limit = "at most " * (summary["sigma_is_upper_limit"] and summary["sigma"] is not None)
         rows.append(["one D for all steps (µm²/s)", shown(summary["diffusion"], summary["diffusion_se"])])
@@ -75,11 +85,18 @@ def evidence_rows(models: Sequence[Summary]) -> Rows:
 
 
 def difference_rows(differences: Sequence[Summary]) -> Rows:
-    rows = [["quantity", "condition", "less", "difference", "95% interval"]]
+    rows = [["quantity", "condition", "less", "difference", "95% interval", "from"]]
     for row in differences:
         interval = "–" if row["low"] is None else f"{row['low']:.3g} to {row['high']:.3g}"
         rows.append(
-            [quantity_label(row["quantity"]), row["condition"], row["reference"], shown(row["value"]), interval]
+            [
+                quantity_label(row["quantity"]),
+                row["condition"],
+                row["reference"],
+                shown(row["value"]),
+                interval,
+                row["basis"],
+            ]
         )
     return rows
 

@@ -7,6 +7,8 @@ import numpy as np
 from scipy import optimize, special
 
 from mcbench.analysis.study.displacements import step_variance
+from mcbench.engine.buckets import MOST_FRAMES
+from mcbench.io.readers.spots import listed
 from mcbench.tracks import Tracks
 
 _FEWEST_POSITIONS = 10  # in a shorter track a slow molecule passes for a fixed one
@@ -28,6 +30,8 @@ def linking_cost(radius: float, diffusion: float, sigma: float, tracks: Tracks, 
     remedy = "Link again with a larger radius."
     # In the plane, squared steps are exponential. In units of the radius squared, the cut leaves them this mean.
     seen = 2 * float(step_variance(diffusion, sigma, tracks)) / radius**2
+    if np.isnan(diffusion):
+        return f"{found} That lowers the D of the fastest molecules; classify says by how much. {remedy}"
     if tracks.dims == 1 or not seen < 0.48:
         return f"{found} It hides the true D of {whose}, which is higher than the fitted one. {remedy}"
     if seen < 0.138:
@@ -38,6 +42,14 @@ def linking_cost(radius: float, diffusion: float, sigma: float, tracks: Tracks, 
         f"{found} It loses about {np.exp(-1 / true):.1%} of the steps of {whose}; without it their D would be "
         f"about {uncut:.3g} µm²/s instead of {diffusion:.3g}. {remedy}"
     )
+
+
+def without_overlong(tracks: Tracks) -> Tracks:
+    """Leave out tracks that span more frames than a state can be followed through, which is a fault of the linking."""
+    if not (over := tracks.spans >= MOST_FRAMES).any():
+        return tracks
+    note = f"Left out track(s) {listed(tracks.labels[over])}, for spanning over {MOST_FRAMES:,} frames. Split them."
+    return replace(tracks.select(np.flatnonzero(~over)), notes=(*tracks.notes, note))
 
 
 def without_immobile(tracks: Tracks, sigma: float, radius: float | None) -> Tracks:

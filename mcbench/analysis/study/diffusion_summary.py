@@ -16,7 +16,7 @@ from mcbench.analysis.study.resampling import error_between_files
 from mcbench.engine.ragged import GivenTracks
 from mcbench.estimators import population
 from mcbench.fitting import Undetermined
-from mcbench.io.summaries import shown
+from mcbench.io.summaries import resolved, shown
 from mcbench.tracks import Tracks
 
 _QUARTILES = (0.25, 0.5, 0.75)
@@ -42,7 +42,7 @@ def summarise(study: Study, fitter: TrackFitter, focal_depth: float | None, seed
         lambda: attempt(misfit, given),
     )
     files = [{"file": file.name, **facts(file), **fit_file(file, given)} for file in study.files if study.is_several]
-    found = _with_file_errors(common, [row for row in files if row["file"] in _pooled(study)], seed)
+    found = _with_file_errors(common, [row for row in files if row["file"] in _pooled(study)])
     if not found.pop("converged", True):
         warnings.append("The fit of one D and σ did not converge.")
     found["x"] = found["sigma"] ** 2 / (found["diffusion"] * tracks.dt) if found["diffusion"] else np.nan
@@ -50,9 +50,11 @@ def summarise(study: Study, fitter: TrackFitter, focal_depth: float | None, seed
     found["goodness_of_fit"] = goodness and asdict(goodness) | {"table": goodness.table.to_dict("index")}
     found |= {"msd": displacements.msd_curve(tracks), "step_lengths": displacements.step_lengths(tracks)}
     found["linking_radius"] = radius = linking_radius(tracks)
-    if radius and shares:
-        fastest = float(_quantiles(shares["diffusion"], shares["step_share"], 0.9))
-        warnings.append(corrections.linking_cost(radius, fastest, found["sigma"], tracks, "the fastest molecules"))
+    if radius and found["diffusion"] > 0:
+        # Only the whole of one population has the step lengths that the correction assumes.
+        is_mixed = not goodness or goodness.table.loc["mixture", "size"] > 0.01
+        fit = (np.nan, np.nan) if is_mixed else (found["diffusion"], found["sigma"])
+        warnings.append(corrections.linking_cost(radius, fit[0], fit[1], tracks, "the molecules"))
     return found | {"answer": _answer(found, tracks), "warnings": sorted(set(warnings))}
 
 
@@ -62,7 +64,18 @@ def distribution(given: GivenTracks, focal_depth: float | None = None) -> dict[s
     if focal_depth:
         shares["molecule"] = corrections.molecule_shares(shares["step"], grid, given.tracks.dt, focal_depth)
     quartiles = {f"{unit}_quartiles": _quantiles(grid, share, _QUARTILES) for unit, share in shares.items()}
-    return {"diffusion": grid, **{f"{unit}_share": share for unit, share in shares.items()}, **quartiles}
+    # Below this D, motion adds under a hundredth to the variance of a typical track's move from end to end.
+    census, sigma = (
+        given.data.census,
+        _quantiles(found["sigma"], found["sigma_share"], 0.5) if len(found["sigma"]) > 1 else 0,
+    )
+    floor = 0.01 * sigma**2 * census.tracks / (census.mean_lag * census.steps * given.tracks.dt)
+    return {
+        "diffusion": grid,
+        "resolution": max(floor, grid[1]),
+        **{f"{unit}_share": share for unit, share in shares.items()},
+        **quartiles,
+    }
 
 
 def fit_file(file: Tracks, like: GivenTracks) -> dict[str, float]:
@@ -86,11 +99,11 @@ def _common_and_expected(given: GivenTracks, fitter: TrackFitter, seed: int) -> 
     return asdict(common), expected
 
 
-def _with_file_errors(common: dict[str, Any], files: list[dict[str, Any]], seed: int) -> dict[str, Any]:
+def _with_file_errors(common: dict[str, Any], files: list[dict[str, Any]]) -> dict[str, Any]:
     """A few files can agree too well by chance, so the error between tracks is the least that is stated."""
     found, steps = dict(common), np.array([row["steps"] for row in files])
     for name in ("diffusion", "sigma"):
-        between = error_between_files(np.array([row[name] for row in files], float), steps, seed)
+        between = error_between_files(np.array([row[name] for row in files], float), steps)
         found[f"{name}_se"] = np.fmax(found[f"{name}_se"], between)
     return found
 
@@ -105,9 +118,10 @@ def _answer(found: dict[str, Any], tracks: Tracks) -> str:
     parts = []
     if shares := found["population"]:
         (low, middle, high), by_step = shares["track_quartiles"], shares["step_quartiles"][1]
+        low, middle, high, by_step = (resolved(each, shares) for each in (low, middle, high, by_step))
         parts.append(
-            f"The median D of the tracks is {middle:.3g} µm²/s, and half of them lie between {low:.2g} and "
-            f"{high:.2g}. Counted by steps, the median is {by_step:.3g}."
+            f"The median D of the tracks is {middle} µm²/s, with quartiles of {low} and {high}. "
+            f"Counted by steps, the median is {by_step}."
         )
     if np.isnan(found["diffusion"]):
         return " ".join(parts) or "The data are too few for a D: no moving track has two steps."

@@ -16,6 +16,7 @@ import numpy as np
 from mcbench.analysis.read import read
 from mcbench.analysis.screening import screen
 from mcbench.errors import InputError, require_known
+from mcbench.fitting import Undetermined
 from mcbench.io.readers.spots import listed
 from mcbench.parameters import EXPERIMENT
 from mcbench.tracks import Tracks, require_tracks
@@ -88,6 +89,21 @@ class Study:
             raise InputError(failures[0].error + more)
         return cls(files, failures, names, [Path(s).expanduser() for s in sources if isinstance(s, str | PathLike)])
 
+    def each_group(self, function: Callable[[Group], Any]) -> tuple["Study", list[Any]]:
+        """The function's result for each group. Files that were not pooled and are too few for it become failures."""
+        found, files, failures = [function(self.groups[0])], set(self.files), list(self.failures)
+        for group in self.groups[1:]:
+            try:
+                found.append(function(group))
+            except Undetermined as reason:
+                files -= set(group.files)
+                failures += [
+                    Failure(f.name, f"{f.name} was filmed otherwise, and fitted apart. {reason}") for f in group.files
+                ]
+        if len(found) == len(self.groups):
+            return self, found
+        return replace(self, files=[file for file in self.files if file in files], failures=failures), found
+
     @property
     def is_several(self) -> bool:
         return len(self.files) + len(self.failures) > 1
@@ -125,13 +141,10 @@ class Study:
         """Of the tracks as they were read, which tells one run's input from another's."""
 
         def digest(file: Tracks) -> str:
-            arrays = (
-                file.lengths,
-                file.frame,
-                file.positions,
-                np.array([file.dt, file.exposure, file.errors is None], float),
-            )
-            return "".join(f"{zlib.crc32(np.ascontiguousarray(array).data):08x}" for array in arrays)
+            ids = file.labels.astype(str) if file.labels.dtype == object else file.labels
+            arrays = file.lengths, file.frame, file.positions, ids, file.errors, file.dt, file.exposure
+            numbers = (np.ascontiguousarray(np.nan if each is None else each).view(np.uint8) for each in arrays)
+            return "".join(f"{zlib.crc32(each.data):08x}" for each in numbers)
 
         return {file.name: digest(file) for file in self.files}
 

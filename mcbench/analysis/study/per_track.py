@@ -48,6 +48,7 @@ def log_histograms(fits: dict[str, Any], kept: Any) -> dict[str, Any]:
     found: dict[str, Any] = {"filtered": int((fitted & ~kept).sum())}
     for name, values in (("diffusion", fits["diffusion"]), ("variance", 1e6 * fits["sigma"] ** 2)):
         values = values[fitted & kept]
-        counts, edges = np.histogram(np.log10(values[values > 0]), 40)
+        logs = np.log10(values[values > 0])
+        counts, edges = np.histogram(logs, 40, (logs.min() - 0.05, logs.max() + 0.05) if len(logs) else None)
         found[name] = {"log10_edges": edges, "tracks": counts, "not_shown": int((values <= 0).sum())}
     return found

@@ -76,9 +76,9 @@ def of_compare(summary: Summary, study: Study, cells: pd.DataFrame, means: pd.Da
     method = [
         "Each file is one cell, and is fitted by itself. A day's value is the mean of its cells, and a condition's "
         "the mean of its days, so that no cell counts more for having more tracks.",
-        "Intervals come from drawing days with replacement, the same ones for both conditions, and then cells within "
-        "each day. The spread of the draws goes into Student's interval for the number of days. They are not "
-        "widened for the number of comparisons.",
+        "Intervals are Student's, from the spread that resampling the days gives; days that hold both conditions are "
+        "paired. A few days can agree by chance, so an interval is never narrower than resampling the cells gives. "
+        "Intervals are not widened for the number of comparisons.",
     ]
     labels = {name: summaries.quantity_label(name) for name in means["quantity"].unique()}
     with page_style():

@@ -1,57 +1,90 @@
-"""Errors from the units that were repeated: files, cells and days. Tracks of one cell are not independent of it."""
+"""Errors from the units that were repeated: files, cells and days. Tracks of one cell are not independent of it.
+
+The spread of a mean over all resamplings of its units has a closed form, so nothing here is drawn at random.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-DRAWS = 4000
-
-
-def error_between_files(values: np.ndarray, weights: np.ndarray, seed: int) -> float:
-    """The standard error of the files' weighted mean, by the bootstrap. NaN without two files that have a value."""
-    usable = np.isfinite(values)
-    values, weights, count = values[usable], weights[usable], int(usable.sum())
-    if count < 2:
-        return np.nan
-    drawn = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), DRAWS // 4) * weights
-    return float(np.std(drawn @ values / drawn.sum(axis=1)) * np.sqrt(count / (count - 1)))
-
-
-class Interval(NamedTuple):
-    value: float
-    se: float
-    low: float  # 95%
-    high: float
-
-
 Days = dict[str, np.ndarray]
 """One condition: the values of its cells on each day."""
 
 
-def contrast(conditions: list[Days], seed: int) -> Interval:
-    """The mean of one condition's days or, for two conditions, the second's less the first's.
+class Interval(NamedTuple):
+    value: float = np.nan
+    se: float = np.nan
+    low: float = np.nan  # 95%
+    high: float = np.nan
+    basis: str = "none"  # the units whose scatter gave it
 
-    Each draw takes days with replacement, the same ones for both conditions, and then cells within each day.
-    With so few days the draws' own percentiles are too narrow, so their spread goes into Student's interval.
-    """
-    signs, rng = (-1, 1)[-len(conditions) :], np.random.default_rng(seed)
-    names = sorted({day for days in conditions for day in days})
-    fewest = min(map(len, conditions))
-    if fewest > 1:
-        weights = rng.multinomial(len(names), np.full(len(names), 1 / len(names)), DRAWS)
-    else:
-        weights, fewest = np.ones((DRAWS, len(names)), int), min(sum(map(len, days.values())) for days in conditions)
 
-    def drawn(days: Days) -> np.ndarray:
-        counts = weights[:, [names.index(day) for day in days]]
-        means = np.column_stack([rng.choice(cells, (DRAWS, len(cells))).mean(axis=1) for cells in days.values()])
-        return (counts * means).sum(axis=1) / np.where(counts.any(axis=1), counts.sum(axis=1), np.nan)
+class _Spread(NamedTuple):
+    variance: float  # of a mean
+    freedom: float
 
-    pairs = list(zip(signs, conditions, strict=True))
-    value = float(sum(sign * np.mean([cells.mean() for cells in days.values()]) for sign, days in pairs))
-    if fewest < 2:
-        return Interval(value, np.nan, np.nan, np.nan)
-    se = float(np.nanstd(sum(sign * drawn(days) for sign, days in pairs)) * np.sqrt(fewest / (fewest - 1)))
-    reach = se * float(special.stdtrit(fewest - 1, 0.975))
-    return Interval(value, se, value - reach, value + reach)
+    @classmethod
+    def of(cls, values: np.ndarray) -> "_Spread":
+        return cls(values.var(ddof=1) / len(values) if len(values) > 1 else np.nan, len(values) - 1)
+
+
+def error_between_files(values: np.ndarray, weights: np.ndarray) -> float:
+    """The standard error of the files' weighted mean. NaN without two files that have a value."""
+    usable = np.isfinite(values)
+    values, shares, count = values[usable], weights[usable] / max(weights[usable].sum(), 1), int(usable.sum())
+    return (
+        float(np.linalg.norm(shares * (values - shares @ values)) * np.sqrt(count / (count - 1)))
+        if count > 1
+        else np.nan
+    )
+
+
+def mean_of(days: Days) -> Interval:
+    """The mean of a condition's days."""
+    return _interval(_means(days).mean(), [_Spread.of(_means(days))], [_of_cells(days)], "days")
+
+
+def difference(first: Days, second: Days) -> Interval:
+    """The second condition less the first. Days that hold both are paired, which cancels what a day does to both."""
+    shared, fewest = sorted(first.keys() & second.keys()), min(len(first), len(second))
+    if len(shared) >= max(fewest / 2, min(fewest, 2)):
+        first, second = ({day: days[day] for day in shared} for days in (first, second))
+        changes = _means(second) - _means(first)
+        return _interval(changes.mean(), [_Spread.of(changes)], [_of_cells(first), _of_cells(second)], "paired days")
+    value, spreads = (
+        _means(second).mean() - _means(first).mean(),
+        [_Spread.of(_means(each)) for each in (first, second)],
+    )
+    if len(first) == len(second) == 1:
+        return Interval(value)  # the day and the condition cannot be told apart
+    if fewest == 1:
+        # The single day is taken to scatter as the other condition's days do.
+        variance, freedom = max(spreads, key=lambda spread: spread.freedom)
+        spreads = [_Spread(variance * (freedom + 2), freedom)]
+    return _interval(value, spreads, [_of_cells(first), _of_cells(second)], "days")
+
+
+def _means(days: Days) -> np.ndarray:
+    return np.array([cells.mean() for cells in days.values()])
+
+
+def _of_cells(days: Days) -> _Spread:
+    """What the scatter of cells within their days alone does to the mean of the days."""
+    counts = np.array([len(cells) for cells in days.values()])
+    freedom, squares = (counts - 1).sum(), sum(len(cells) * cells.var() for cells in days.values())
+    return _Spread(squares / freedom * (1 / counts).sum() / len(days) ** 2 if freedom else np.nan, freedom)
+
+
+def _interval(value: float, days: list[_Spread], cells: list[_Spread], basis: str) -> Interval:
+    """Student's, with Welch's degrees of freedom. A few days can agree by chance, so the cells set the least width."""
+    found = []
+    for spreads, name in ((days, basis), (cells, "cells")):
+        variances, freedoms = np.array(spreads, float).T
+        if np.isfinite(total := variances.sum()):
+            freedom = total**2 / (variances**2 / freedoms).sum() if total > 0 else 1
+            found.append((float(np.sqrt(total) * special.stdtrit(freedom, 0.975)), float(np.sqrt(total)), name))
+    if not found:
+        return Interval(value)
+    reach, se, _ = max(found)
+    return Interval(value, se, value - reach, value + reach, found[0][2])

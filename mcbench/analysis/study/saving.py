@@ -23,6 +23,13 @@ class Saver:
         self.path, self.record, self._overwrite = path, record, overwrite
         self._inputs = {source.resolve() for source in inputs}
 
+    @property
+    def reports(self) -> Any:
+        """The module that draws them. It is slow to import, so a verb may ask for it early, on another thread."""
+        from mcbench.analysis.study import reports
+
+        return reports
+
     def check(self, *names: str) -> None:
         for name in names:
             if (self.path / name).resolve() in self._inputs:
@@ -51,7 +58,7 @@ def saving(
     if out is None:
         yield None
         return
-    path, spec = Path(out), settings | {"precision": "float64"}
+    path, spec = Path(out), {"seed": None} | settings | {"precision": "float64"}
     inputs = study.paths + ([Path(sheet)] if isinstance(sheet, str | PathLike) else [])
     saver = Saver(path, folder.new_record(spec, describe_device(device), study.digests()), inputs, overwrite)
     held = folder.read_record(path)["files"] if (path / folder.RECORD).is_file() and overwrite else []

@@ -37,13 +37,13 @@ def fit_file(file: Tracks, pooled: Labelled, errors: bool) -> dict[str, Any]:
     return row | found.states.to_dict("list") | {"note": " ".join(found.warnings)}
 
 
-def with_file_errors(states: pd.DataFrame, files: list[dict[str, Any]], seed: int) -> pd.DataFrame:
+def with_file_errors(states: pd.DataFrame, files: list[dict[str, Any]]) -> pd.DataFrame:
     """Each error becomes that between files, where it is the larger. Lifetimes, which may be endless, go as rates."""
     states, steps = states.copy(), np.array([row["steps"] for row in files])
     for name in QUANTITIES:
         values = np.array([row[name] for row in files], float).T
         between = np.array(
-            [error_between_files(each, steps, seed) for each in (1 / values if name == "lifetime" else values)]
+            [error_between_files(each, steps) for each in (1 / values if name == "lifetime" else values)]
         )
         between *= states[name].where(np.isfinite) ** 2 if name == "lifetime" else 1
         states[f"{name}_se"] = np.fmax(states.get(f"{name}_se", np.nan), between)

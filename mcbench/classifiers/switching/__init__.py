@@ -96,7 +96,8 @@ def describe(data: Data, states: int, options: Options) -> tuple[dict[str, np.nd
 def _maxima(data: Data, states: int, options: Options) -> list[tuple[Search, Found, bool]]:
     """Each fit, best first, and whether it beats one state. Any sign of mislinks prompts a fit with outliers."""
     plain = _climb(data, states, options)
-    if options.outliers != "auto" or not _suggests_mislinks(plain[1].model, data):
+    # With one state the term would only stand in for a second.
+    if options.outliers != "auto" or states == 1 or not _suggests_mislinks(plain[1].model, data):
         return [plain]
     return sorted([plain, _climb(data, states, options._replace(outliers="yes"))], key=lambda fit: -fit[1].score(data))
 
