@@ -4,7 +4,7 @@ from os import PathLike
 from pathlib import Path
 
 from mcbench.engine.devices import choose_device
-from mcbench.engine.ragged import simulate_tracks
+from mcbench.engine.drawing import simulate_tracks
 from mcbench.errors import InputError
 from mcbench.experiment import Experiment
 from mcbench.io.files import make_folder

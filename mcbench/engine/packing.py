@@ -10,6 +10,9 @@ from mcbench.engine import buckets
 from mcbench.engine.layout import Layout
 from mcbench.tracks import Tracks
 
+Cells = tuple[np.ndarray, np.ndarray]
+"""Rows, counted through all the blocks of a batch, and columns within a block."""
+
 
 class Placement(NamedTuple):
     """Some tracks in one batch. A column holds one track or, if there are `offsets`, several in a row."""
@@ -44,39 +47,36 @@ class Packer:
             for part in np.split(order, np.flatnonzero(np.diff(lanes[order] // layout.batch)) + 1):
                 yield Placement(layout, members[part], lanes[part] % layout.batch, offsets[part])
 
-    def pack(self, placed: Placement, unit: Any = None, lost: np.ndarray | None = None) -> tuple[Block, Any]:
-        """The batch, and its unit of length. By default each track gets its own, for steps of order one."""
-        tracks, layout, counts = self.tracks, placed.layout, self.steps[placed.members]
+    def pack(self, placed: Placement, unit: float, lost: np.ndarray | None = None) -> Block:
+        """The batch, with `unit` µm as its unit of length."""
+        tracks, layout = self.tracks, placed.layout
         sources, cells = self._cells(placed, arriving=True)
-        steps = tracks.positions.take(sources + 1, axis=0) - tracks.positions.take(sources, axis=0)
-        if unit is None:
-            unit = np.maximum.reduceat(np.abs(steps).ravel(), tracks.dims * (np.cumsum(counts) - counts))
-            unit[unit == 0] = 1
-        scale = np.repeat(unit, counts)[:, None] if np.ndim(unit) else unit
+        steps = tracks.positions[1:].take(sources, axis=0)
+        steps -= tracks.positions.take(sources, axis=0)
         variances, blur = None, np.full(layout.blocks, tracks.blur)
         if tracks.errors is not None:
-            variances = _spread(layout, cells, (tracks.errors[sources[:, None] + [0, 1]] / scale) ** 2)
-        lags = _spread(layout, cells, (tracks.frame[sources + 1] - tracks.frame[sources])[:, None])[:, :, 0]
-        arrays: Any = _spread(layout, cells, steps / scale), lags, blur, variances
-        block = Block(*arrays)
-        return (block if placed.offsets is None else self._in_lanes(block, placed, unit, lost)), unit
+            variances = _spread(layout, cells, (tracks.errors[sources[:, None] + [0, 1]] / unit) ** 2)
+        lags = _spread(layout, cells, (tracks.frame[1:].take(sources) - tracks.frame.take(sources))[:, None])[:, :, 0]
+        arrays: Any = _spread(layout, cells, steps if unit == 1 else steps / unit), lags, blur, variances
+        return Block(*arrays) if placed.offsets is None else self._in_lanes(Block(*arrays), placed, unit, lost)
 
     def unpack(self, placed: Placement, batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From [block, row, …, column]: the rows of `tracks` that a step leaves, and each step's value."""
-        sources, (blocks, rows, columns) = self._cells(placed, arriving=False)
-        return sources, batch[blocks, rows, ..., columns]
+        sources, (rows, columns) = self._cells(placed, arriving=False)
+        return sources, batch.reshape(-1, *batch.shape[2:])[rows, ..., columns]
 
-    def _cells(self, placed: Placement, arriving: bool) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+    def _cells(self, placed: Placement, arriving: bool) -> tuple[np.ndarray, Cells]:
         """For each step, its first row in `tracks` and its place. In lanes it may span several rows."""
         counts, starts = self.steps[placed.members], self.starts[placed.members]
-        rows = _counted(counts)
-        sources = np.repeat(starts, counts) + rows
-        if placed.offsets is not None:
+        blocks, columns = np.divmod(placed.columns, placed.layout.width)
+        sources, tops = _counted(counts, starts), blocks * placed.layout.rows
+        if placed.offsets is None:
+            rows = sources + np.repeat(tops - starts, counts)
+        else:
             frame = self.tracks.frame
-            shift = np.repeat(placed.offsets - frame[starts], counts)
+            shift = np.repeat(tops + placed.offsets - frame[starts], counts)
             rows = (shift + (frame[sources + 1] if arriving else frame[sources] + 1)).astype(int)
-        blocks, columns = (np.repeat(part, counts) for part in np.divmod(placed.columns, placed.layout.width))
-        return sources, (blocks, rows, columns)
+        return sources, (rows, np.repeat(columns, counts))
 
     def _in_lanes(self, block: Any, placed: Placement, unit: float, lost: Any) -> Block:
         """The form that `mcbench.likelihood.frames` describes."""
@@ -84,7 +84,7 @@ class Packer:
         starts, frame = self.starts[placed.members], self.tracks.frame
         spans = (frame[starts + self.steps[placed.members]] - frame[starts]).astype(int)
         blocks, columns = np.divmod(placed.columns, placed.layout.width)
-        inside = np.repeat(blocks, spans), np.repeat(placed.offsets + 1, spans) + _counted(spans)
+        inside = np.repeat(blocks, spans), _counted(spans, placed.offsets + 1)
         kinds, ends = np.zeros((2, *block.lags.shape))
         kinds[*inside, np.repeat(columns, spans)] = -1
         ends[blocks, placed.offsets + spans, columns] = lost[placed.members]
@@ -93,16 +93,17 @@ class Packer:
         return block._replace(lags=np.where(block.lags > 0, 1, kinds), lost=ends)
 
 
-def _counted(counts: np.ndarray) -> np.ndarray:
-    """0 to count - 1, for each count in turn."""
-    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+def _counted(counts: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+    """For each count in turn, that many numbers from its first."""
+    return np.arange(counts.sum()) + np.repeat(firsts + counts - np.cumsum(counts), counts)
 
 
-def _spread(layout: Layout, cells: tuple[np.ndarray, ...], values: np.ndarray) -> np.ndarray:
-    """[step, part] as [block, row, part, column]."""
-    (blocks, rows, columns), parts = cells, values.shape[1]
-    batch = np.zeros((layout.blocks, layout.rows, parts, layout.width))
-    places = (blocks * layout.rows + rows) * (parts * layout.width) + columns
+def _spread(layout: Layout, cells: Cells, values: np.ndarray) -> np.ndarray:
+    """[step, part] as [block, row, part, column]. On a 64-byte boundary a CPU device uses it without a copy."""
+    parts = values.shape[1]
+    size = layout.batch * layout.rows * parts
+    memory = np.zeros(size + 8)
+    batch, places = memory[-memory.ctypes.data // 8 % 8 :][:size], cells[0] * (parts * layout.width) + cells[1]
     for part in range(parts):
-        batch.reshape(-1)[part * layout.width :][places] = values[:, part]
-    return batch
+        batch[part * layout.width :][places] = values[:, part]
+    return batch.reshape(layout.blocks, layout.rows, parts, layout.width)

@@ -10,43 +10,14 @@ import numpy as np
 
 from mcbench.blocks import Estimate, Status
 from mcbench.engine import buckets, programs
-from mcbench.engine.batches import Batch, by_track
+from mcbench.engine.batches import by_track
 from mcbench.engine.datasets import DataSet, Part, Source
 from mcbench.engine.devices import map_in_order, thread_count
-from mcbench.engine.layout import Layout
 from mcbench.engine.packing import Packer, Placement
 from mcbench.errors import InputError
-from mcbench.experiment import Experiment
 from mcbench.fitting import Undetermined
 from mcbench.registry import Method
 from mcbench.tracks import Tracks
-
-
-def simulate_tracks(experiment: Experiment, count: int, seed: int, device: Any) -> Tracks:
-    """The tracks that a sweep with this seed puts through its methods."""
-    layout = Layout.holding(count, experiment.most_steps, experiment.dims, "float64", device.platform)
-
-    def draw(first: int) -> list[np.ndarray]:
-        batch = Batch(layout, seed, 0, first, min(layout.batch, count - first))
-        walk = batch.walk(experiment)
-        block, _ = programs.observe_program(layout)(batch.used, walk, experiment.step_length, experiment.error)
-        arrays = block.steps, block.lags, walk.first_frame, walk.states, walk.start, walk.start_error
-        steps, lags, first_frame, states, start, error = (by_track(array, batch.size) for array in arrays)
-        seen = np.column_stack([first_frame >= 0, lags > 0])
-        frames = np.column_stack([first_frame, lags]).cumsum(axis=1)
-        start = experiment.step_length * start.astype(float) + experiment.error * error.astype(float)
-        positions = np.concatenate([start[:, None], steps], axis=1).cumsum(axis=1)
-        return [
-            seen.sum(axis=1),
-            frames[seen].astype(np.int64),
-            positions[seen],
-            np.broadcast_to(states, seen.shape)[seen],
-        ]
-
-    parts = map_in_order(draw, range(0, count, layout.batch), device)
-    lengths, frames, positions, state = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    truth = {"true_state": state, "true_diffusion": np.array(experiment.diffusions)[state]}
-    return Tracks(lengths, frames, positions, experiment.interval, experiment.exposure, truth)
 
 
 def estimate_tracks(
@@ -57,13 +28,13 @@ def estimate_tracks(
     `fitted` is the result of the method's fit and its unit of length. Without it, no track's result
     depends on the others.
     """
-    packer, (*parameters, shared_unit) = Packer(tracks), fitted or (None,)
+    packer, (*parameters, unit) = Packer(tracks), fitted or (1.0,)
     if method.is_own:  # it works in µm and s
-        parameters, shared_unit = [*parameters, np.array([1.0, tracks.dt])], 1.0
+        parameters, unit = [*parameters, np.array([1.0, tracks.dt])], 1.0
     sizes = buckets.FIXED if method.approximates else buckets.choose_sizes(packer.steps)
 
     def fit(placed: Placement) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        (block, unit), layout, size = packer.pack(placed, shared_unit), placed.layout, placed.size
+        block, layout, size = packer.pack(placed, unit), placed.layout, placed.size
         found, status = programs.estimate_program(layout, method, intervals)(layout.used(size), block, *parameters)
         squares = np.array([by_track(array, size) for array in found if array is not None]) * unit**2
         return placed.members, squares, by_track(status, size)
@@ -123,7 +94,7 @@ class GivenTracks:
         def load(index: int) -> Part:
             placed = placements[index]
             with jax.enable_x64():
-                return Part(placed.layout, placed.size, jax.device_put(self._packer.pack(placed, self.unit, lost)[0]))
+                return Part(placed.layout, placed.size, jax.device_put(self._packer.pack(placed, self.unit, lost)))
 
         tracks, count = self.tracks, len(placements)
         source = Source(load, count, count, self._thinned, lanes=lambda: self._lanes[1])

@@ -1,12 +1,14 @@
 """`pooled`: one σ from all tracks, then each track's D given that σ."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
 from mcbench.blocks import Block, Estimate
-from mcbench.estimators import mle2
+from mcbench.estimators import cve, mle2
 from mcbench.estimators.survey import FIT_STEPS, survey
 from mcbench.fitting import Data, Undetermined
 from mcbench.likelihood import newton
@@ -15,6 +17,7 @@ from mcbench.likelihood.known_error import fit_diffusion
 from mcbench.likelihood.tridiagonal import log_likelihood
 
 _QUANTILES, _EVEN = 20, 11
+_PILOT_STEPS, _PILOT_TRACKS = 20_000, 1_500  # on which most of the way is climbed
 
 
 def fit(data: Data) -> np.ndarray:
@@ -25,22 +28,27 @@ def fit(data: Data) -> np.ndarray:
     if data.has_variances or data.known:
         return np.array(0.0 if data.known is None else data.known.variance @ data.known.occupancy)
     data = data.sample(FIT_STEPS)
-    seen, tracks = survey(data, mle2.estimate), data.census.tracks
+    pilot = data.sample(max(_PILOT_STEPS, _PILOT_TRACKS * data.census.steps // max(data.census.tracks, 1)))
+    seen = survey(pilot, mle2.estimate)
+    fastest = (seen if pilot is data else survey(data, cve.estimate)).diffusion_range[1]
     # Points at the quantiles of the single-track fits are dense wherever long tracks need them to be.
     places = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
-    grid = np.r_[0, seen.diffusion(places), np.geomspace(*seen.diffusion_range, _EVEN)]
+    grid = np.r_[0, seen.diffusion(places), np.geomspace(seen.diffusion_range[0], fastest, _EVEN)]
     unit = 0.01 * max(float(seen.variance(0.5)), seen.diffusion_range[0])
 
-    def evaluate(point: np.ndarray) -> newton.Sums:
+    def evaluate(data: Data, point: np.ndarray) -> newton.Sums:
         """Weights need not add up to one: with this penalty they do at the maximum."""
-        weights, variance = point[1:], unit * np.expm1(point[0]) + 1e-4 * unit
+        tracks, weights, variance = data.census.tracks, point[1:], unit * np.expm1(point[0]) + 1e-4 * unit
         value, gradient, outer = data.total(_statistics, grid, weights, variance)
         scales = np.r_[unit * np.exp(point[0]), np.ones(len(grid))]
         gradient = scales * gradient - np.r_[0, np.full(len(grid), tracks)]
         return newton.Sums(float(value - tracks * weights.sum()), gradient, outer * np.outer(scales, scales))
 
     start = np.r_[np.log1p(seen.variance(0.5) / unit), np.full(len(grid), 1 / len(grid))]
-    found = newton.maximise(evaluate, start, (np.r_[0, np.full(len(grid), 1e-6)], np.r_[40, np.full(len(grid), 2)]))
+    bounds = np.r_[0, np.full(len(grid), 1e-6)], np.r_[40, np.full(len(grid), 2)]
+    for sample in dict.fromkeys((pilot, data)):
+        found = newton.maximise(partial(evaluate, sample), start, bounds)
+        start = found.point
     if not found.converged:
         raise Undetermined("The fit of pooled did not converge.")
     return unit * np.expm1(found.point[0])

@@ -21,7 +21,7 @@ from mcbench.likelihood.fused import count_steps, sum_rows
 from mcbench.likelihood.tridiagonal import scaled_terms
 
 _DIFFUSIONS, _VARIANCES = 40, 28
-_FIT_TRACKS = 20_000
+_FIT_TRACKS, _INNER_ROUNDS = 20_000, 8
 _PRIOR_TRACKS = 1.0  # spread evenly over each grid, so that no value is ruled out
 
 
@@ -51,26 +51,40 @@ def _fit(data: Data, grids: Population) -> tuple[Population, float]:
     def shares(point: np.ndarray) -> list[np.ndarray]:
         return [np.exp(logs) / np.exp(logs).sum() for logs in np.split(point, [_DIFFUSIONS])]
 
-    def expected(point: np.ndarray, weights: Any = 1) -> tuple[np.ndarray, float]:
-        """The summed posteriors and log evidence. Unlike a BLAS product, these sums do not depend on the threads."""
-        prior = np.outer(*shares(point))
-        evidence = np.einsum("tg,g->t", heights, prior.ravel().astype(np.float32)).astype(float) + 1e-37
-        counts = np.einsum("t,tg->g", (weights / evidence).astype(np.float32), heights)
-        return prior * counts.reshape(prior.shape), np.log(evidence).sum()
-
     def update(point: np.ndarray) -> tuple[np.ndarray, float]:
-        joint, value = expected(point)
-        value += _PRIOR_TRACKS * sum(np.log(each).mean() for each in shares(point))
-        counts = (count + _PRIOR_TRACKS / len(count) for count in (joint.sum(axis=1), joint.sum(axis=0)))
-        return np.log(np.concatenate([count / count.sum() for count in counts])), float(value)
+        """Each distribution in turn climbs with the other held, which takes only a narrow table."""
+        diffusion, variance = shares(point)
+        value = _PRIOR_TRACKS * (np.log(diffusion).mean() + np.log(variance).mean())
+        table = _weighted("tvd,v->td", heights, variance)
+        value += np.log(_weighted("td,d->t", table, diffusion).astype(float)).sum()
+        diffusion = _climb(table, diffusion)
+        variance = _climb(_weighted("tvd,d->tv", heights, diffusion), variance)
+        return np.log(np.r_[diffusion, variance]), float(value)
 
     found = ascend(update, np.concatenate([np.full(len(grid), -math.log(len(grid))) for grid in grids[:2]]), 0.05, 500)
     if not found.converged:
         raise Undetermined("The fit of population did not converge.")
     diffusion_share, variance_share = shares(found.point)
-    by_step = expected(found.point, terms[-1])[0].sum(axis=1)
+    by_step = _posteriors(_weighted("tvd,v->td", heights, variance_share), diffusion_share, terms[-1])
     fitted = grids._replace(diffusion_share=diffusion_share, variance_share=variance_share)
     return fitted._replace(step_share=by_step / by_step.sum()), found.history[-1] + peaks.sum()
+
+
+def _weighted(axes: str, table: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Unlike a BLAS product, this sum does not depend on the number of threads."""
+    return np.einsum(axes, table, weights.astype(np.float32))
+
+
+def _posteriors(table: np.ndarray, shares: np.ndarray, weights: Any = 1) -> np.ndarray:
+    """Summed over the tracks."""
+    return shares * _weighted("tg,t->g", table, weights / _weighted("tg,g->t", table, shares))
+
+
+def _climb(table: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    for _ in range(_INNER_ROUNDS):
+        counts = _posteriors(table, shares) + _PRIOR_TRACKS / len(shares)
+        shares = counts / counts.sum()
+    return shares
 
 
 def _grids(data: Data) -> Population:
@@ -85,10 +99,10 @@ def _grids(data: Data) -> Population:
     return Population(diffusion, np.zeros(1) if data.has_variances else variance, data.blur)
 
 
-def _heights(terms: np.ndarray, grids: Population, dims: int) -> tuple[Float[np.ndarray, "track point"], np.ndarray]:
-    """Each track's likelihood at each point of the grid, over its highest, and the logarithm of that."""
-    logs = _log_likelihoods(terms, grids, dims).reshape(-1, terms.shape[1])
-    peaks = logs.max(axis=0)
+def _heights(terms: np.ndarray, grids: Population, dims: int) -> tuple[np.ndarray, np.ndarray]:
+    """The likelihoods [track, variance, diffusion] over each track's highest, and the logarithm of that."""
+    logs = _log_likelihoods(terms, grids, dims)
+    peaks = logs.max(axis=(0, 1))
     # The floor keeps the products clear of denormal numbers, which are slow.
     return np.exp((logs - peaks).T.astype(np.float32, order="C").clip(-40)), peaks
 
