@@ -1,9 +1,13 @@
 """Users' own functions: finding one, and reading what it asks for."""
 
+import importlib
 import inspect
+import os
 import sys
+import sysconfig
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -34,22 +38,51 @@ def load(source: str, loader: Callable[[], Any]) -> Any:
 
 
 def from_file(path: Path, name: str) -> Any:
-    """The module is left out of `sys.modules`, so its functions travel to a cluster's workers whole."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Name your own method as my_file.py:function.")
     module = ModuleType(f"_own_{path.stem}")
     module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    sys.path.append(str(path.parent))
-    try:
+    with _own_imports(path.parent):
+        sys.modules[module.__name__] = module
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    finally:
-        sys.path.remove(str(path.parent))
-        del sys.modules[module.__name__]
     if not callable(getattr(module, name, None)):
         defined = [key for key, value in vars(module).items() if inspect.isfunction(value)]
         raise InputError(f"{path.name} has no function {name!r}. It has: {', '.join(defined) or 'none'}.")
     return getattr(module, name)
+
+
+def is_users(module: Any) -> bool:
+    """Whether a module is the user's own code, which may change between runs, and not an installed library."""
+    file = getattr(module, "__file__", None)
+    return isinstance(file, str) and not is_library(file)
+
+
+def is_library(file: str) -> bool:
+    installed = "site-packages" in file or "dist-packages" in file
+    return installed or file.startswith((sysconfig.get_path("stdlib"), str(Path(__file__).parent) + os.sep, "<frozen"))
+
+
+@contextmanager
+def _own_imports(folder: Path) -> Iterator[None]:
+    """The modules in this folder are read afresh, and then left out of `sys.modules`.
+
+    Two methods' helpers may then share a name, an edit always counts, and the code travels to a cluster's workers whole.
+    """
+
+    def take() -> dict[str, ModuleType]:
+        tops = {name: name.partition(".")[0] for name, module in list(sys.modules.items()) if is_users(module)}
+        here = {top for top in tops.values() if (folder / f"{top}.py").is_file() or (folder / top).is_dir()}
+        return {name: sys.modules.pop(name) for name, top in tops.items() if top in here - {"__main__"} or top.startswith("_own_")}
+
+    earlier = take()
+    importlib.invalidate_caches()
+    sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        take()
+        sys.modules.update(earlier)
 
 
 def arguments(function: Any, name: str) -> tuple[str, ...]:

@@ -131,6 +131,8 @@ def _find(given: Any, among: Mapping[str, Method], name: str = "") -> Method:
         return given
     text = str(given).strip()
     if text.lower() in METHODS:
+        if name.lower() not in ("", text.lower()):
+            raise InputError(f"{text} is built in, and cannot be called {name}.")
         return among[require_known(text, among, "method")]
     from mcbench import plugins
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import mcbench
+from mcbench.registry import ESTIMATORS, find_method
 from mcbench import InputError, fingerprint
 
 EXAMPLES = Path(__file__).parent.parent / "docs/examples/my_methods.py"
@@ -167,3 +168,16 @@ def test_the_digest_follows_helpers_and_values_and_nothing_else():
 def test_a_method_that_cannot_be_used_says_why(methods, cause):
     with pytest.raises(InputError, match=cause):
         run(methods)
+
+
+def test_helpers_of_one_name_stay_apart_and_an_edit_anywhere_counts(tmp_path):
+    def load(folder, factor):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "deep.py").write_text(f"class Base:\n    factor = {factor}\n")
+        (tmp_path / folder / "util.py").write_text("import deep\nclass Child(deep.Base): pass\n")
+        (tmp_path / folder / "m.py").write_text("import util\ndef f(steps): return util.Child.factor\n")
+        return find_method(f"{tmp_path / folder / 'm.py'}:f", ESTIMATORS)
+
+    first, other, edited, same = load("a", 1), load("b", 2), load("a", 30), load("c", 1)
+    assert [method.function(None) for method in (first, other, edited)] == [1, 2, 30]
+    assert len({first.digest, other.digest, edited.digest}) == 3 and same.digest == first.digest

@@ -39,7 +39,7 @@ def simulate(
         make_folder(Path(out).parent)
     drawn = simulate_tracks(experiment, tracks, seed, chosen)
     if out is not None:
-        from mcbench.io.track_csv import write_tracks
+        from mcbench.io.tables import write_table
 
-        write_tracks(drawn, Path(out))
+        write_table(drawn.columns(), Path(out))
     return drawn

@@ -55,7 +55,7 @@ def sweep(
     record = folder.new_record(spec.to_dict(), device, spec.inputs()) | ({"own_methods": own} if own else {})
     if out is not None:
         folder.check_free(Path(out), record, overwrite)
-    with _runner(device, threads, scheduler) as runner:
+    with _runner(spec, device, threads, scheduler) as runner:
         record["device"] = runner.device
         if out is None:
             return Results(_table(Run(spec, runner, progress=progress), own), record)
@@ -65,20 +65,21 @@ def sweep(
             with folder.claimed(Path(out), record, overwrite), Work(place, context) as work:
                 table = _table(Run(spec, runner, work, progress), own)
                 folder.save(Path(out), record, {TABLE: table})
-                work.keep_only_used()
+                work.tidy(only_used=overwrite)
             if figures:
                 plot(out, overwrite=overwrite)
             return Results(table, folder.read_record(Path(out)))
 
 
-def _runner(device: str, threads: int | None, scheduler: Any) -> AbstractContextManager[Runner]:
+def _runner(spec: Spec, device: str, threads: int | None, scheduler: Any) -> AbstractContextManager[Runner]:
     if scheduler is None:
         return nullcontext(Local(device, threads))
     if threads is not None:
         raise InputError("threads is for this machine. With a scheduler, give --nthreads to `dask worker` instead.")
     from mcbench.engine.cluster import connect
+    from mcbench.fingerprint import modules_of
 
-    return connect(scheduler, device)
+    return connect(scheduler, device, modules_of([method.function for method in spec.methods]))
 
 
 def _table(run: Run, own: dict[str, dict[str, Any]]) -> pd.DataFrame:
@@ -98,6 +99,7 @@ def _table(run: Run, own: dict[str, dict[str, Any]]) -> pd.DataFrame:
     for name, entry in own.items():
         # Every report of a fault is a sentence that starts with the method's name.
         if faults := [note for note in table["note"][table["method"] == name] if f". {name} " in f". {note}"]:
-            entry["fault"] = faults[0]
+            # Only a method that raised may be replaced without `overwrite`.
+            entry["fault" if f"{name} raised" in faults[0] else "doubt"] = faults[0]
             logging.getLogger("mcbench").warning("%s (%s of %s cells)", faults[0], len(faults), len(cells))
     return table

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
+from types import ModuleType
 from typing import Any
 
 from mcbench.engine.runners import Local, Place, Result, Task
@@ -24,14 +25,22 @@ _KEPT = "Finished work in --out is kept, and the same command carries on."
 
 
 @contextmanager
-def connect(scheduler: Any, device: str) -> Iterator["Cluster"]:
-    """`scheduler` is an address, a Dask cluster or a client, which is left open."""
+def connect(scheduler: Any, device: str, modules: Iterable[ModuleType] = ()) -> Iterator["Cluster"]:
+    """`scheduler` is an address, a Dask cluster or a client, which is left open.
+
+    The code of `modules` travels with the tasks, since a worker may lack it or hold an older copy.
+    """
     require_known(device, ("auto", "cpu", "gpu"), "device")
     try:
+        import cloudpickle
         import distributed
     except ImportError:
         raise InputError('A scheduler needs Dask. Install the extra with pip install ".[cluster]".') from None
     with ExitStack() as stack:
+        for module in modules:
+            if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
         if not isinstance(scheduler, distributed.Client):
             # Given no address, Dask would start a cluster of its own.
             if not (hasattr(scheduler, "scheduler_address") or (isinstance(scheduler, str) and scheduler.strip())):
@@ -174,7 +183,10 @@ def work(device: str, expected: dict[str, str] | None, payload: bytes) -> tuple[
     if local.numerics() != expected:
         return local.numerics(), None
     start = time.perf_counter()
-    function, bundle = pickle.loads(payload)
+    try:
+        function, bundle = pickle.loads(payload)
+    except ImportError as error:
+        raise InputError(f"A worker lacks a library that a method needs ({error}). Install it there. {_KEPT}") from None
     return local.numerics(), ([local.run(function, task) for task in bundle], time.perf_counter() - start)
 
 

@@ -20,8 +20,7 @@ import jaxlib
 import numpy as np
 from jax.experimental import serialize_executable
 
-_PACKAGE = Path(__file__).parent.parent
-_NEVER_TRACED = {"analysis", "cli", "io", "papers", "plots"}
+from mcbench.version import source_digest
 
 
 class _Foreign(Exception):
@@ -61,13 +60,11 @@ def executable(name: str, device: Any, lower: Callable[[], Any]) -> Any:
 def _folder(chosen: str | None) -> Path | None:
     if chosen == "off":
         return None
-    paths = sorted(path for path in _PACKAGE.rglob("*.py") if path.relative_to(_PACKAGE).parts[0] not in _NEVER_TRACED)
-    source = b"".join(path.read_bytes() for path in paths)
     processor = platform.node(), platform.machine(), np.show_config(mode="dicts").get("SIMD Extensions")
     versions = platform.python_version(), jax.__version__, jaxlib.__version__, os.environ.get("XLA_FLAGS")
     try:
         root = Path(chosen or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "mcbench").expanduser()
-        folder = root / _digest(source + repr((processor, versions)).encode())
+        folder = root / _digest(repr((source_digest(), processor, versions)).encode())
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         status = folder.stat()
     except (OSError, RuntimeError):

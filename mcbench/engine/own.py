@@ -120,7 +120,7 @@ class Own:
             yield
         except allowed as reason:
             raise type(reason)(f"{self.method.name} has no answer: {' '.join(str(reason).split())}") from reason
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             code = getattr(inspect.unwrap(self.method.function), "__code__", None)
             what = plugins.describe(error, code.co_filename if code else "")
             traced = "" if self.method.on_host else " It takes mask, so it is traced by JAX."

@@ -21,10 +21,6 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _THREADS = Parameter("threads", "Tasks that run at once", 1, 4096, whole=True)
-_NUMERICS = (
-    *(f"{layer}/**/*.py" for layer in ("engine", "estimators", "classifiers", "simulation", "likelihood")),
-    *(f"{name}.py" for name in ("blocks", "experiment", "fitting", "registry", "states")),
-)
 
 
 class Place(NamedTuple):
@@ -80,16 +76,9 @@ class Local:
 
     def numerics(self) -> dict[str, str]:
         versions = {"mcbench": mcbench.version.__version__, "jax": jax.__version__, "numpy": np.__version__}
-        return versions | {"mcbench source": _source_digest(), "device": self.device, "machine": platform.machine()}
+        return versions | {"mcbench source": mcbench.version.source_digest(), "device": self.device, "machine": platform.machine()}
 
 
 def _is_like(device: Any, other: Any) -> bool:
     """Cards of different models round differently."""
     return device.device_kind == other.device_kind
-
-
-@cache
-def _source_digest() -> str:
-    root = Path(mcbench.version.__file__).parent
-    paths = sorted(path for pattern in _NUMERICS for path in root.glob(pattern))
-    return hashlib.sha256("".join(path.read_text(encoding="utf-8") for path in paths).encode()).hexdigest()[:16]

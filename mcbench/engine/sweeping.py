@@ -12,6 +12,7 @@ from mcbench.parameters import REPLICATES
 from mcbench.spec import Cell, Spec
 
 UNMET = "Stopped at max_tracks, above target_mcse."
+_UNDEFINED = "No method has a value of target_metric here, so the cell did not grow."
 
 
 def run_sweep(run: Run) -> tuple[list[Cell], dict[str, np.ndarray]]:
@@ -20,8 +21,9 @@ def run_sweep(run: Run) -> tuple[list[Cell], dict[str, np.ndarray]]:
     cells = _grow(run) if spec.target_mcse else spec.cells
     found = _engine(spec).score(run, cells)
     if spec.target_mcse:
-        unmet = _is_above_target(spec, found)
-        found["note"] = _noted(found.get("note", np.full(unmet.shape, "", object)), np.where(unmet, UNMET, ""))
+        unmet = _is_above_target(spec, cells, found)
+        undefined = ~np.isfinite(found.get(spec.target_metric, np.nan * found["failed"])).any(axis=1, keepdims=True)
+        found["note"] = _noted(found.get("note", np.full(unmet.shape, "", object)), np.where(unmet, UNMET, np.where(undefined, _UNDEFINED, "")))
         if unmet.any():
             logging.getLogger("mcbench").warning("%s row(s): %s", f"{unmet.sum():,}", UNMET)
     if any(method.is_own for method in spec.methods):
@@ -43,7 +45,8 @@ def _grow(run: Run) -> list[Cell]:
     require_known(spec.target_metric, metrics, "target_metric")
     growing = list(range(len(cells)))
     while growing:
-        unmet = _is_above_target(spec, _engine(spec).score(run, [cells[index] for index in growing])).any(axis=1)
+        current = [cells[index] for index in growing]
+        unmet = _is_above_target(spec, current, _engine(spec).score(run, current)).any(axis=1)
         # Cells that differ only in a classifier's options share their data sets, and so grow together.
         short = {spec.cells[index][:2] for index in np.compress(unmet, growing)}
         larger = {index: _doubled(spec, cells[index]) for index in growing if spec.cells[index][:2] in short}
@@ -61,9 +64,11 @@ def _doubled(spec: Spec, cell: Cell) -> Cell:
     return cell._replace(tracks=max(cell.tracks, min(2 * cell.tracks, spec.max_tracks // cell.replicates)))
 
 
-def _is_above_target(spec: Spec, found: dict[str, np.ndarray]) -> np.ndarray:
+def _is_above_target(spec: Spec, cells: list[Cell], found: dict[str, np.ndarray]) -> np.ndarray:
     """A method without the metric asks for no more tracks. One whose error is not yet known does."""
     values, errors = (found.get(spec.target_metric + end, np.nan * found["failed"]) for end in ("", "_mcse"))
+    # A share that no track has yet shown has an error of 0, but is known only to about one in the tracks.
+    errors = np.where(errors == 0, [[1 / (cell.tracks * cell.replicates)] for cell in cells], errors)
     return np.isfinite(values) & ~(errors < spec.target_mcse)
 
 

@@ -150,6 +150,7 @@ class _Trial:
             batch.used, block, *given, report=lambda message: self._report(method, message)
         )
         error, steps = found.diffusion / np.asarray(truth.diffusion) - 1, np.count_nonzero(block.lags, axis=1)
+        error = error.clip(-1e30, 1e30)  # within float32
         return Outcome(error.astype(layout.dtype), status, ~np.isnan(found.variance), steps.astype(layout.dtype))
 
     def _report(self, method: Method, message: str) -> None:

@@ -1,4 +1,4 @@
-"""Finished work, kept so that a later run need not repeat it. docs/format.md describes the files."""
+"""Finished work, kept so that a later run need not repeat it. docs/results.md describes the files."""
 
 import base64
 import hashlib
@@ -93,12 +93,14 @@ class Work:
         # On a slow disk, save less often.
         self._next_save = time.monotonic() + SAVE_SECONDS * min(max(1, 50 * (time.monotonic() - start)), 30)
 
-    def keep_only_used(self) -> None:
-        """Leave one part, with the records of the run's results."""
+    def tidy(self, only_used: bool) -> None:
+        """Leave one part. Unless it is only for this run's results, it keeps the work of a larger run that stopped."""
         if self._folder is None:
             return
-        if not self._is_tidy or sum(map(len, self._records.values())) != len(self._used):
-            self._merge(((key, count), self._records[key][count]) for key, count in sorted(self._used))
+        held = {(key, count) for key, records in self._records.items() for count in records}
+        kept = self._used if only_used else held
+        if not self._is_tidy or self._unsaved or len(self._parts) != 1 or kept != held:
+            self._merge(((key, count), self._records[key][count]) for key, count in sorted(kept))
         self._unsaved = {}
         for path in set(self._folder.glob("*-*.part")) - set(self._parts):
             path.unlink()
