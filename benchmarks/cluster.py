@@ -23,7 +23,7 @@ import psutil
 import mcbench
 from benchmarks.loopback import loopback_cluster
 from benchmarks.timing import in_new_process, keep_to_cores, machine, print_table, seconds
-from mcbench.engine import cluster, strands
+from mcbench.engine.sweeps import cluster, strands
 from mcbench.io import work
 
 KILLS = 20

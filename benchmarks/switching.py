@@ -16,7 +16,7 @@ from benchmarks.timing import in_new_process, keep_to_cores, machine, print_tabl
 from mcbench.classifiers import switching, vbspt
 from mcbench.engine.datasets import simulated
 from mcbench.engine.devices import choose_device
-from mcbench.engine.ragged import GivenTracks
+from mcbench.engine.given.ragged import GivenTracks
 from mcbench.fitting import Options
 
 EXTRACK_TRACKS = 50

@@ -25,7 +25,9 @@ def modules_of(function: Any) -> set[ModuleType]:
     """The user's own imported modules that the function needs."""
     seen: dict[int, Any] = {}
     list(_describe_value(function, seen))
-    names = (each.__name__ if inspect.ismodule(each) else getattr(each, "__module__", None) for _, each in seen.values())
+    names = (
+        each.__name__ if inspect.ismodule(each) else getattr(each, "__module__", None) for _, each in seen.values()
+    )
     found = (sys.modules.get(name) for name in names if isinstance(name, str) and name != "__main__")
     return {module for module in found if module and is_users(module)}
 
@@ -65,7 +67,9 @@ def _parts(value: Any) -> list[Any]:
         return _function_parts(value)
     if isinstance(value, type):
         members = (member for key, member in vars(value).items() if key not in _CLASS_NOISE)
-        is_installed = value.__module__ == "builtins" or is_library(getattr(sys.modules.get(value.__module__), "__file__", None) or "")
+        is_installed = value.__module__ == "builtins" or is_library(
+            getattr(sys.modules.get(value.__module__), "__file__", None) or ""
+        )
         return [value.__qualname__, *([sys.modules[value.__module__]] if is_installed else [value.__bases__, *members])]
     return _object_parts(value)
 
@@ -86,7 +90,11 @@ def _function_parts(function: FunctionType) -> list[Any]:
         return [*own, sys.modules.get(function.__module__), getattr(function, "__wrapped__", None)]
     # A module that is imported inside the function is a name in its code, and no global.
     beside = [Path(code.co_filename).with_name(f"{name}.py") for name in names(code) if name.isidentifier()]
-    return [*own, [function.__globals__.get(name) for name in names(code)], [path.read_bytes() for path in beside if path.is_file()]]
+    return [
+        *own,
+        [function.__globals__.get(name) for name in names(code)],
+        [path.read_bytes() for path in beside if path.is_file()],
+    ]
 
 
 def _object_parts(value: Any) -> list[Any]:

@@ -66,13 +66,17 @@ def is_library(file: str) -> bool:
 def _own_imports(folder: Path) -> Iterator[None]:
     """The modules in this folder are read afresh, and then left out of `sys.modules`.
 
-    Two methods' helpers may then share a name, an edit always counts, and the code travels to a cluster's workers whole.
+    Two methods' helpers may then share a name, an edit always counts, and the code travels whole to workers.
     """
 
     def take() -> dict[str, ModuleType]:
         tops = {name: name.partition(".")[0] for name, module in list(sys.modules.items()) if is_users(module)}
         here = {top for top in tops.values() if (folder / f"{top}.py").is_file() or (folder / top).is_dir()}
-        return {name: sys.modules.pop(name) for name, top in tops.items() if top in here - {"__main__"} or top.startswith("_own_")}
+        return {
+            name: sys.modules.pop(name)
+            for name, top in tops.items()
+            if top in here - {"__main__"} or top.startswith("_own_")
+        }
 
     earlier = take()
     importlib.invalidate_caches()

@@ -46,7 +46,7 @@ class Method:
 
     def load(self) -> Any:
         """The method's module, or for a user's function an object that stands in for one."""
-        return import_module("mcbench.engine.own").Own(self) if self.is_own else import_module(self.module)
+        return import_module("mcbench.engine.own.adapter").Own(self) if self.is_own else import_module(self.module)
 
 
 Named = str | Method | Callable[..., Any]

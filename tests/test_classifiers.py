@@ -12,7 +12,7 @@ import mcbench
 from mcbench import Experiment, Undetermined
 from mcbench.classifiers import confinement, gyration, mle, msd, vbspt
 from mcbench.engine.devices import choose_device
-from mcbench.engine.ragged import GivenTracks
+from mcbench.engine.given.ragged import GivenTracks
 from mcbench.likelihood import histogram, runs, windows
 from mcbench.likelihood.hmm import forward_backward
 from mcbench.registry import CLASSIFIERS

@@ -7,8 +7,9 @@ import pytest
 from scipy import stats
 
 import mcbench
-from mcbench.engine import layout, programs, scores, summing
+from mcbench.engine import layout, programs
 from mcbench.engine.batches import Batch
+from mcbench.engine.scoring import scores, summing
 from mcbench.registry import CLASSIFIERS, ESTIMATORS
 from mcbench.simulation.noise import source_keys
 from mcbench.simulation.setting import Setting

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 import mcbench
-from mcbench.engine.contract import Contract
 from mcbench.engine.layout import Layout
+from mcbench.engine.own.contract import Contract
 from mcbench.registry import METHODS
 from tests import oracles
 

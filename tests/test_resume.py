@@ -11,7 +11,8 @@ import pytest
 
 import mcbench
 from mcbench import InputError
-from mcbench.engine import programs, runners, strands
+from mcbench.engine import programs
+from mcbench.engine.sweeps import runners, strands
 from mcbench.engine.variants import Variant
 from mcbench.io import work
 
@@ -146,7 +147,7 @@ def test_a_run_that_is_killed_again_and_again_ends_as_one_that_was_not(tmp_path)
     spec = SPEC | {"methods": "cve", "tracks": 400_000, "target_mcse": 0.001, "max_tracks": 500_000}
     script = f"""
 import os, sys, mcbench
-from mcbench.engine import strands
+from mcbench.engine.sweeps import strands
 from mcbench.io import work
 work.SAVE_SECONDS, calls, devices, run_task = 0, [], set(), strands.run_task
 strands.run_task = lambda task, place: devices.add(place.device.id) or run_task(task, place)

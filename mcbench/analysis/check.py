@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from mcbench.engine.contract import FAULTS, Contract
+from mcbench.engine.own.contract import FAULTS, Contract
 from mcbench.errors import MethodError
 from mcbench.fitting import MAX_CLASSES, Undetermined
 from mcbench.parameters import EXPERIMENT, Parameter

@@ -15,7 +15,7 @@ from mcbench.analysis.study.per_track import TrackFitter
 from mcbench.analysis.study.saving import Out, Saver, saving
 from mcbench.analysis.study.states import QUANTITIES, STATES, Labelled, check_count, fit_states
 from mcbench.engine.devices import choose_device
-from mcbench.engine.ragged import GivenTracks
+from mcbench.engine.given.ragged import GivenTracks
 from mcbench.engine.variants import Variant
 from mcbench.errors import require_known
 from mcbench.fitting import Options, Undetermined

@@ -14,7 +14,7 @@ from mcbench.analysis.study.resampling import Days, Interval, difference, mean_o
 from mcbench.analysis.study.saving import Out, saving
 from mcbench.analysis.study.states import fit_states
 from mcbench.engine.devices import choose_device
-from mcbench.engine.ragged import GivenTracks
+from mcbench.engine.given.ragged import GivenTracks
 from mcbench.engine.variants import Variant
 from mcbench.errors import InputError, require_known
 from mcbench.fitting import MAX_CLASSES, Options, Undetermined

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mcbench.analysis.read import read
-from mcbench.engine.judging import judge_estimates, judge_labels
+from mcbench.engine.scoring.judging import judge_estimates, judge_labels
 from mcbench.errors import InputError
 from mcbench.fitting import UNLABELLED
 from mcbench.io.readers.answers import ROLES, read_answers

@@ -11,9 +11,9 @@ import pandas as pd
 
 from mcbench.analysis.plot import plot
 from mcbench.engine.devices import Progress
-from mcbench.engine.run import Run
-from mcbench.engine.runners import Local, Runner
-from mcbench.engine.sweeping import run_sweep
+from mcbench.engine.sweeps.growing import run_sweep
+from mcbench.engine.sweeps.run import Run
+from mcbench.engine.sweeps.runners import Local, Runner
 from mcbench.errors import InputError
 from mcbench.io import folder
 from mcbench.io.results import TABLE, Results, table_value
@@ -76,7 +76,7 @@ def _runner(spec: Spec, device: str, threads: int | None, scheduler: Any) -> Abs
         return nullcontext(Local(device, threads))
     if threads is not None:
         raise InputError("threads is for this machine. With a scheduler, give --nthreads to `dask worker` instead.")
-    from mcbench.engine.cluster import connect
+    from mcbench.engine.sweeps.cluster import connect
     from mcbench.fingerprint import modules_of
 
     return connect(scheduler, device, modules_of([method.function for method in spec.methods]))

@@ -15,7 +15,7 @@ from jaxtyping import Array
 from mcbench.blocks import Block, Estimate
 from mcbench.engine.compiling import Program, compile_for, once
 from mcbench.engine.layout import EXACT, Layout
-from mcbench.engine.scores import Outcome, status_of
+from mcbench.engine.scoring.scores import Outcome, status_of
 from mcbench.likelihood.fused import count_steps
 from mcbench.registry import Method
 from mcbench.simulation.noise import Noise

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, special
 
 from mcbench.analysis.study.displacements import step_variance
-from mcbench.engine.buckets import MOST_FRAMES
+from mcbench.engine.given.buckets import MOST_FRAMES
 from mcbench.io.readers.spots import listed
 from mcbench.tracks import Tracks
 

@@ -13,7 +13,7 @@ from mcbench.analysis.study.files import Study, facts, together
 from mcbench.analysis.study.one_state import common_fit, misfit
 from mcbench.analysis.study.per_track import TrackFitter
 from mcbench.analysis.study.resampling import error_between_files
-from mcbench.engine.ragged import GivenTracks
+from mcbench.engine.given.ragged import GivenTracks
 from mcbench.estimators import population
 from mcbench.fitting import Undetermined
 from mcbench.io.summaries import resolved, shown

@@ -9,7 +9,7 @@ from mcbench.analysis.study.displacements import sample
 from mcbench.analysis.study.per_track import TrackFitter
 from mcbench.analysis.study.states import label
 from mcbench.engine.drawing import simulate_tracks
-from mcbench.engine.ragged import GivenTracks
+from mcbench.engine.given.ragged import GivenTracks
 from mcbench.engine.variants import Variant
 from mcbench.experiment import Experiment
 from mcbench.fitting import Fit, Model

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mcbench.analysis.screening import screen
 from mcbench.engine.devices import choose_device
-from mcbench.engine.ragged import GivenTracks
+from mcbench.engine.given.ragged import GivenTracks
 from mcbench.estimators import common
 from mcbench.estimators.goodness import goodness
 from mcbench.tracks import Tracks, require_tracks

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mcbench.blocks import Status
-from mcbench.engine.ragged import GivenTracks, estimate_tracks
+from mcbench.engine.given.ragged import GivenTracks, estimate_tracks
 from mcbench.registry import Method
 from mcbench.tracks import Tracks
 

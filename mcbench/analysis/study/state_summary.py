@@ -13,7 +13,7 @@ from mcbench.analysis.study.files import facts
 from mcbench.analysis.study.resampling import error_between_files
 from mcbench.analysis.study.states import QUANTITIES, Labelled, cdf_fit, fit_states
 from mcbench.classifiers import switching
-from mcbench.engine.ragged import GivenTracks
+from mcbench.engine.given.ragged import GivenTracks
 from mcbench.engine.variants import Variant
 from mcbench.fitting import Options, Undetermined
 from mcbench.io.summaries import shown

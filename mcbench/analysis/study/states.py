@@ -9,7 +9,7 @@ import pandas as pd
 from mcbench.analysis.screening import screen
 from mcbench.classifiers import cdf
 from mcbench.engine.devices import choose_device
-from mcbench.engine.ragged import GivenTracks
+from mcbench.engine.given.ragged import GivenTracks
 from mcbench.engine.variants import Variant
 from mcbench.errors import InputError
 from mcbench.fitting import MAX_CLASSES, UNLABELLED, Fit, Model, Undetermined

@@ -10,10 +10,10 @@ import pandas as pd
 from mcbench.analysis.classify import classify
 from mcbench.analysis.simulate import simulate
 from mcbench.analysis.sweep import sweep
-from mcbench.engine.classifying import Scores
 from mcbench.engine.devices import Progress
-from mcbench.engine.run import Run
-from mcbench.engine.runners import Local
+from mcbench.engine.sweeps.classifying import Scores
+from mcbench.engine.sweeps.run import Run
+from mcbench.engine.sweeps.runners import Local
 from mcbench.experiment import Experiment
 from mcbench.plots.images import PIXEL, count_pixels
 from mcbench.spec import Spec

@@ -11,7 +11,7 @@ from mcbench.errors import MethodError
 from mcbench.fitting import UNLABELLED, Model, Undetermined
 
 if TYPE_CHECKING:
-    from mcbench.engine.own import Own
+    from mcbench.engine.own.adapter import Own
 
 
 class Labeller:

@@ -12,7 +12,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
-from mcbench.engine.runners import Local, Place, Result, Task
+from mcbench.engine.sweeps.runners import Local, Place, Result, Task
 from mcbench.errors import InputError, require_known
 from mcbench.version import __version__
 
@@ -171,7 +171,7 @@ def _entry_point() -> Callable[..., Any]:
         found = import_module("mcbench").__version__ if util.find_spec("mcbench") else "not installed"
         if found != version:
             return {"mcbench": found}, worker, None
-        numerics, outcome = import_module("mcbench.engine.cluster").work(device, expected, payload)
+        numerics, outcome = import_module("mcbench.engine.sweeps.cluster").work(device, expected, payload)
         return numerics, worker, outcome
 
     return mcbench

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mcbench.engine.label_scores import Score, Tally, Trial
-from mcbench.engine.label_trials import Entry, Task, lacking, name_of, run_task
-from mcbench.engine.run import Run
+from mcbench.engine.scoring.label_scores import Score, Tally, Trial
+from mcbench.engine.sweeps.label_trials import Entry, Task, lacking, name_of, run_task
+from mcbench.engine.sweeps.run import Run
 from mcbench.engine.variants import Variant
 from mcbench.experiment import Experiment
 from mcbench.registry import CLASSIFIERS, Method

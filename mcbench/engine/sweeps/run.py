@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from mcbench.engine.devices import Progress
-from mcbench.engine.runners import Runner
+from mcbench.engine.sweeps.runners import Runner
 from mcbench.experiment import Experiment
 from mcbench.io.work import Work
 from mcbench.spec import Spec

@@ -11,7 +11,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from mcbench.engine.metrics import with_errors
+from mcbench.engine.scoring.metrics import with_errors
 from mcbench.io.work import Saved
 from mcbench.likelihood.fused import count_codes
 from mcbench.likelihood.runs import lifetimes

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcbench.blocks import Block
-from mcbench.engine import buckets
+from mcbench.engine.given import buckets
 from mcbench.engine.layout import Layout
 from mcbench.tracks import Tracks
 

@@ -6,7 +6,7 @@ from types import ModuleType
 
 import numpy as np
 
-from mcbench.engine.run import Run
+from mcbench.engine.sweeps.run import Run
 from mcbench.errors import require_known
 from mcbench.parameters import REPLICATES
 from mcbench.spec import Cell, Spec
@@ -23,11 +23,14 @@ def run_sweep(run: Run) -> tuple[list[Cell], dict[str, np.ndarray]]:
     if spec.target_mcse:
         unmet = _is_above_target(spec, cells, found)
         undefined = ~np.isfinite(found.get(spec.target_metric, np.nan * found["failed"])).any(axis=1, keepdims=True)
-        found["note"] = _noted(found.get("note", np.full(unmet.shape, "", object)), np.where(unmet, UNMET, np.where(undefined, _UNDEFINED, "")))
+        found["note"] = _noted(
+            found.get("note", np.full(unmet.shape, "", object)),
+            np.where(unmet, UNMET, np.where(undefined, _UNDEFINED, "")),
+        )
         if unmet.any():
             logging.getLogger("mcbench").warning("%s row(s): %s", f"{unmet.sum():,}", UNMET)
     if any(method.is_own for method in spec.methods):
-        from mcbench.engine.contract import broken_promises
+        from mcbench.engine.own.contract import broken_promises
 
         found["note"] = _noted(found["note"], np.array([broken_promises(spec, method) for method in spec.methods]))
     return cells, found
@@ -35,7 +38,7 @@ def run_sweep(run: Run) -> tuple[list[Cell], dict[str, np.ndarray]]:
 
 def _engine(spec: Spec) -> ModuleType:
     """A module with `score` and `metric_names`. A sweep loads only the one that it needs."""
-    return import_module(f"mcbench.engine.{'classifying' if spec.classifies else 'estimating'}")
+    return import_module(f"mcbench.engine.sweeps.{'classifying' if spec.classifies else 'estimating'}")
 
 
 def _grow(run: Run) -> list[Cell]:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Float64
 
-from mcbench.engine.metrics import differences, metrics
-from mcbench.engine.run import Run
-from mcbench.engine.scores import Pair, Sums
-from mcbench.engine.strands import Keys, Need, complete
-from mcbench.engine.trials import ALONE, Entry
+from mcbench.engine.scoring.metrics import differences, metrics
+from mcbench.engine.scoring.scores import Pair, Sums
+from mcbench.engine.sweeps.run import Run
+from mcbench.engine.sweeps.strands import Keys, Need, complete
+from mcbench.engine.sweeps.trials import ALONE, Entry
 from mcbench.io.work import Saved
 from mcbench.spec import Cell, Spec
 

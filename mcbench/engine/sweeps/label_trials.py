@@ -11,8 +11,8 @@ from jaxtyping import Array
 from mcbench.blocks import Block
 from mcbench.engine.batches import by_track
 from mcbench.engine.datasets import DataSet, Part, simulated
-from mcbench.engine.label_scores import Tally, Trial, counter, paired
-from mcbench.engine.runners import Place
+from mcbench.engine.scoring.label_scores import Tally, Trial, counter, paired
+from mcbench.engine.sweeps.runners import Place
 from mcbench.engine.variants import Variant
 from mcbench.errors import MethodError
 from mcbench.experiment import Experiment

@@ -15,8 +15,8 @@ import numpy as np
 from mcbench import plugins
 from mcbench.blocks import Block, Estimate
 from mcbench.engine.datasets import DataSet
-from mcbench.engine.own_labels import Labeller
-from mcbench.engine.scores import status_of
+from mcbench.engine.own.labeller import Labeller
+from mcbench.engine.scoring.scores import status_of
 from mcbench.errors import MethodError
 from mcbench.fitting import Fit, Options, Undetermined
 from mcbench.registry import Method

@@ -1,12 +1,9 @@
 """Runs tasks on this machine's devices. `cluster.py` runs the same tasks on many machines."""
 
-import hashlib
 import itertools
 import platform
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import jax
@@ -76,7 +73,11 @@ class Local:
 
     def numerics(self) -> dict[str, str]:
         versions = {"mcbench": mcbench.version.__version__, "jax": jax.__version__, "numpy": np.__version__}
-        return versions | {"mcbench source": mcbench.version.source_digest(), "device": self.device, "machine": platform.machine()}
+        return versions | {
+            "mcbench source": mcbench.version.source_digest(),
+            "device": self.device,
+            "machine": platform.machine(),
+        }
 
 
 def _is_like(device: Any, other: Any) -> bool:

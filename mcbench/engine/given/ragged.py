@@ -9,11 +9,12 @@ import jax
 import numpy as np
 
 from mcbench.blocks import Estimate, Status
-from mcbench.engine import buckets, programs
+from mcbench.engine import programs
 from mcbench.engine.batches import by_track
 from mcbench.engine.datasets import DataSet, Part, Source
 from mcbench.engine.devices import map_in_order, thread_count
-from mcbench.engine.packing import Packer, Placement
+from mcbench.engine.given import buckets
+from mcbench.engine.given.packing import Packer, Placement
 from mcbench.errors import InputError
 from mcbench.fitting import Undetermined
 from mcbench.registry import Method

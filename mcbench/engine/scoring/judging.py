@@ -6,10 +6,10 @@ import numpy as np
 
 from mcbench.blocks import Estimate
 from mcbench.engine.devices import choose_device
-from mcbench.engine.label_scores import Score, Tally, Trial, codes, paired
-from mcbench.engine.metrics import differences, metrics
-from mcbench.engine.scores import Outcome, Pair, Sums, status_of
-from mcbench.engine.summing import sum_each, sum_pair
+from mcbench.engine.scoring.label_scores import Score, Tally, Trial, codes, paired
+from mcbench.engine.scoring.metrics import differences, metrics
+from mcbench.engine.scoring.scores import Outcome, Pair, Sums, status_of
+from mcbench.engine.scoring.summing import sum_each, sum_pair
 from mcbench.errors import InputError
 from mcbench.tracks import Tracks
 

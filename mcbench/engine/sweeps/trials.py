@@ -14,9 +14,9 @@ from mcbench.engine import programs
 from mcbench.engine.batches import Batch
 from mcbench.engine.datasets import simulated
 from mcbench.engine.layout import Layout
-from mcbench.engine.runners import Place
-from mcbench.engine.scores import Outcome, Pair, Sums
-from mcbench.engine.summing import sum_each, sum_pair
+from mcbench.engine.scoring.scores import Outcome, Pair, Sums
+from mcbench.engine.scoring.summing import sum_each, sum_pair
+from mcbench.engine.sweeps.runners import Place
 from mcbench.errors import MethodError
 from mcbench.experiment import Experiment
 from mcbench.fitting import Undetermined

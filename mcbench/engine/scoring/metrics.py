@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool
 
-from mcbench.engine.scores import Pair, Sums
+from mcbench.engine.scoring.scores import Pair, Sums
 
 
 def metrics(sums: Sums, is_limit: Bool[np.ndarray, "..."]) -> dict[str, np.ndarray]:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcbench.engine.layout import Layout
-from mcbench.engine.run import Run
-from mcbench.engine.trials import Entry, Errors, Strand, run_task
+from mcbench.engine.sweeps.run import Run
+from mcbench.engine.sweeps.trials import Entry, Errors, Strand, run_task
 from mcbench.io.work import Saved, Work
 from mcbench.simulation.setting import Setting
 from mcbench.spec import Cell

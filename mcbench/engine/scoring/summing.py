@@ -11,7 +11,7 @@ from jaxtyping import Array, Float64
 from mcbench.engine.compiling import Program, compile_for, once
 from mcbench.engine.layout import Layout
 from mcbench.engine.programs import over_blocks
-from mcbench.engine.scores import Outcome, block_sums, pair_sums
+from mcbench.engine.scoring.scores import Outcome, block_sums, pair_sums
 
 
 def sum_each(outcomes: Sequence[Outcome], tracks: int, platform: str) -> Float64[np.ndarray, "method sum block"]:

@@ -1,0 +1,1 @@
+"""Users' ragged tracks on their way to the device and back."""

@@ -1,0 +1,1 @@
+"""Users' own functions as methods, and the checks that every method passes."""

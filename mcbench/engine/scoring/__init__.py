@@ -1,0 +1,1 @@
+"""From answers and the truth to metrics with Monte Carlo errors."""
