@@ -50,9 +50,9 @@ def require_same(found, expected, what):
 def saving(spec):
     """The time that a folder adds, between runs that take turns, and the time inside the calls that save."""
     inside = []
-    originals = {name: getattr(work.Work, name) for name in ("save", "keep_only_used")}
+    originals = {name: getattr(work.Work, name) for name in ("save", "tidy")}
     for name, method in originals.items():
-        setattr(work.Work, name, lambda self, method=method: inside.append(seconds(partial(method, self))))
+        setattr(work.Work, name, lambda *a, method=method, **k: inside.append(seconds(partial(method, *a, **k))))
     turns = [(seconds(partial(mcbench.sweep, spec, device="cpu")), seconds(partial(stored, spec))) for _ in range(3)]
     for name, method in originals.items():
         setattr(work.Work, name, method)

@@ -70,6 +70,18 @@ def largest_difference(spec, device):
     return float(np.nanmax(np.abs(found - expected) / errors))
 
 
+def given_tracks(device):
+    """The same for `estimate` and `classify`, in each result's own standard errors."""
+    experiment = mcbench.Experiment(**CASE_A | {"frames": 100}, sigma=0.02, bleaching=(0.1, 0.05), blinking=0.1)
+    tracks, found = mcbench.simulate(experiment, 5000, device="cpu"), []
+    for verb in (mcbench.estimate, mcbench.classify):
+        ours, theirs = (verb(tracks, report=verb is mcbench.estimate, device=name).summary for name in (device, "cpu"))
+        found += [
+            np.max(np.abs(np.subtract(ours[key], theirs[key])) / theirs[f"{key}_se"]) for key in ("diffusion", "sigma")
+        ]
+    return float(max(found))
+
+
 def throughput(spec, device):
     """Tracks a second in a whole sweep that grows until it takes over a second, and its compilation time."""
     tracks, xs = (500, [0.5]) if "known" in spec else (20_000, np.geomspace(0.01, 100, 25))
@@ -107,6 +119,7 @@ def main():
         parser.error(str(error))
 
     differences = {case: largest_difference(spec, options.device) for case, spec in COMPARISONS.items()}
+    differences["given tracks"] = given_tracks(options.device)
     print_table((f"{name} against the CPU", "Monte Carlo errors"), *((c, f"{d:.3f}") for c, d in differences.items()))
     speeds = {}
     for case, spec in THROUGHPUTS.items():

@@ -7,9 +7,13 @@ import pytest
 from scipy import stats
 
 import mcbench
-from mcbench.engine import layout, programs
+from mcbench.blocks import Block
+from mcbench.classifiers.switching import programs as smoothing
+from mcbench.engine import drawing, layout, programs
 from mcbench.engine.batches import Batch
 from mcbench.engine.scoring import scores, summing
+from mcbench.estimators import common, goodness
+from mcbench.likelihood.smoother import Chain, Reach
 from mcbench.registry import CLASSIFIERS, ESTIMATORS
 from mcbench.simulation.noise import source_keys
 from mcbench.simulation.setting import Setting
@@ -128,19 +132,33 @@ def test_the_gpu_form_of_the_programs_gives_the_cpu_result(monkeypatch):
         np.testing.assert_allclose(found[metric], expected[metric], atol=1e-4)
 
 
+def lower(program, *arguments):
+    with jax.enable_x64(program.wide):
+        exported = jax.export.export(program.compiled, platforms=["cuda"])(*arguments)
+        assert exported.platforms == ("cuda",)
+        return jax.eval_shape(program.compiled, *arguments)
+
+
+def test_the_programs_for_given_tracks_lower_for_cuda():
+    shape = layout.Layout.of_lanes(10**5, 256, 2, "gpu")
+    rows, used = np.zeros((shape.blocks, shape.rows, shape.width)), np.int32(1)
+    block = Block(np.stack([rows, rows], axis=2), rows, np.zeros(shape.blocks))
+    chain, reach = Chain(*np.ones((3, 2, 1)), np.ones((2, 2, 1)), *np.ones((2, 2, 1))), Reach(1.0, 1.0)
+    lower(programs.function_program(shape, common._statistics), used, block, np.ones(2))
+    lower(programs.function_program(shape, goodness._statistics), used, block, np.ones(2), used)
+    lanes, parameters = block._replace(lost=rows), smoothing.Parameters(chain, reach, (None, None), (None,))
+    lower(programs.function_program(shape, smoothing.gradients(2, True)), used, lanes, chain, reach)
+    lower(programs.function_program(shape, smoothing.probabilities), used, lanes, parameters)
+
+
 @pytest.mark.parametrize(("steps", "dtype"), [(20, "float32"), (100, "float64")])
 def test_every_program_lowers_for_cuda(steps, dtype):
-    def lower(program, *arguments):
-        with jax.enable_x64(program.wide):
-            exported = jax.export.export(program.compiled, platforms=["cuda"])(*arguments)
-            assert exported.platforms == ("cuda",)
-            return jax.eval_shape(program.compiled, *arguments)
-
     shape = layout.Layout.holding(10**6, steps, 2, dtype, "gpu")
     used, one = Batch(shape, 0, 0, 0, 1).used, np.ones((), dtype)
     setting = Setting.of(mcbench.Experiment(steps=steps)).for_device()
     tracks = np.zeros((shape.blocks, shape.width), np.uint32)
     walk = lower(programs.walk_program(shape, 0), used, tracks, source_keys(0, 0), setting)
+    lower(drawing.path_program(shape._replace(precision="float64")), used, walk, one, one)
     block, _ = lower(programs.observe_program(shape), used, walk, one, one)
     outcomes = tuple(
         lower(programs.trial_program(shape, method), used, walk, one) for method in map(ESTIMATORS.get, PER_TRACK)

@@ -10,11 +10,11 @@ import pandas as pd
 
 from mcbench.analysis.study import state_summary
 from mcbench.analysis.study.corrections import without_immobile, without_overlong
-from mcbench.analysis.study.files import READING, Group, Sources, Study, together
+from mcbench.analysis.study.files import READING, Group, Sources, Study
 from mcbench.analysis.study.per_track import TrackFitter
 from mcbench.analysis.study.saving import Out, Saver, saving
 from mcbench.analysis.study.states import QUANTITIES, STATES, Labelled, check_count, fit_states
-from mcbench.engine.devices import choose_device
+from mcbench.engine.devices import choose_device, together
 from mcbench.engine.given.ragged import GivenTracks
 from mcbench.engine.variants import Variant
 from mcbench.errors import require_known

@@ -10,28 +10,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcbench.analysis.sweep import sweep
-from mcbench.engine.datasets import simulated
+from mcbench.analysis.design_trials import Row, Trials
 from mcbench.engine.devices import choose_device, describe_device
 from mcbench.errors import InputError, require_known
-from mcbench.estimators.common import fit_common
 from mcbench.experiment import Experiment
-from mcbench.fitting import Undetermined
 from mcbench.io import folder
 from mcbench.io.claims import with_error
 from mcbench.parameters import SEED, TRACKS, Parameter
-from mcbench.spec import Spec
 
 MOST_FRAMES = 2401
 MOST_POSITIONS = 4_000_000  # in a simulated data set
 
 _RMSE = Parameter("rmse", "Relative error of D to reach", 1e-4, 10)
 _CORRECTNESS = Parameter("correctness", "Share of right labels to reach", 0, 1)
-_SAMPLE_STEPS, _SAMPLES = 150_000, 8
 _INTERVALS = 2.0 ** np.arange(-3, 3.1, 0.5)
 _AS_GOOD = {"rmse": 0.02, "correctness": 0.002}
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +63,7 @@ def design(
     if method is not None and not (labels or find == "frames"):
         raise InputError("The data set's D comes from the exact likelihood, so method does not apply.")
     target = None if find == "dt" else _CORRECTNESS.parse(correctness) if labels else _RMSE.parse(rmse)
-    trials = _Trials(labels, method or ("switching" if labels else "mle1,mle2"), SEED.parse(seed), device)
+    trials = Trials(labels, method or ("switching" if labels else "mle1,mle2"), SEED.parse(seed), device)
     tracks = TRACKS.parse(tracks)
     if trials.spec(experiment, tracks).classifies != labels:
         raise InputError("correctness is for classifiers, and rmse for estimators. Choose another method.")
@@ -95,49 +88,7 @@ def design(
     return found
 
 
-@dataclass(frozen=True)
-class _Trials:
-    """Measures one setting at a time."""
-
-    labels: bool
-    methods: str | list[str]
-    seed: int
-    device: str
-
-    @property
-    def metric(self) -> str:
-        return "correctness" if self.labels else "rmse"
-
-    def spec(self, experiment: Experiment, tracks: int) -> Spec:
-        return Spec(methods=self.methods, experiment=experiment, tracks=tracks, seed=self.seed)
-
-    def best_method(self, experiment: Experiment, tracks: int) -> Row:
-        """A setting at which the method often has no answer gets no value."""
-        table = sweep(self.spec(experiment, tracks), device=self.device).table
-        table.loc[table["failed"] > (0.05 if self.labels else 0.5), [self.metric, f"{self.metric}_mcse"]] = np.nan
-        best = table.sort_values(self.metric, ascending=not self.labels).iloc[0]
-        kept = ("method", self.metric, f"{self.metric}_mcse", "ceiling", "ceiling_mcse", "failed")
-        return {name: best[name] for name in kept if name in best}
-
-    def common_error(self, experiment: Experiment, tracks: int) -> Row:
-        """The relative standard error of one D from this many molecules, scaled from samples of a fixed size."""
-        loss = float(np.mean(experiment.by_state("bleaching")))
-        size = max(100, round(_SAMPLE_STEPS / min(experiment.most_steps, 1 / (loss + 1e-9))))
-        size, device, errors = min(size, 50 * MOST_POSITIONS // experiment.most_steps), choose_device(self.device), []
-        for replicate in range(_SAMPLES):
-            data = simulated(experiment, size, self.seed, replicate, "float32", device)
-            try:
-                errors.append(fit_common(data).diffusion_se * math.sqrt(size / tracks))
-            except Undetermined:
-                return {"rmse": math.nan, "rmse_mcse": math.nan}
-        mean = np.dot(experiment.states.start, experiment.diffusions) / experiment.diffusions[0]
-        return {"rmse": np.mean(errors) / mean, "rmse_mcse": np.std(errors, ddof=1) / mean / math.sqrt(_SAMPLES)}
-
-    def reaches(self, row: Row, target: float) -> bool:
-        return bool(row[self.metric] >= target if self.labels else row[self.metric] <= target)
-
-
-def _frames(experiment: Experiment, tracks: int, target: float, trials: _Trials) -> Design:
+def _frames(experiment: Experiment, tracks: int, target: float, trials: Trials) -> Design:
     def measure(frames: int) -> Row:
         count = tracks if trials.labels else max(2000, 2_000_000 // max(frames, 20))
         return trials.best_method(replace(experiment, frames=frames, steps=None), count)
@@ -148,7 +99,7 @@ def _frames(experiment: Experiment, tracks: int, target: float, trials: _Trials)
     return _smallest("frames", measure, least, ladder, target, trials)
 
 
-def _tracks(experiment: Experiment, target: float, trials: _Trials) -> Design:
+def _tracks(experiment: Experiment, target: float, trials: Trials) -> Design:
     if trials.labels:
         most = max(MOST_POSITIONS // (experiment.most_steps + 1), 10)
         ladder = [count for count in (10 * 4**power for power in range(10)) if count < most] + [most]
@@ -167,7 +118,7 @@ def _tracks(experiment: Experiment, target: float, trials: _Trials) -> Design:
 
 
 def _smallest(
-    find: str, measure: Callable[[int], Row], least: int, ladder: list[int], target: float, trials: _Trials
+    find: str, measure: Callable[[int], Row], least: int, ladder: list[int], target: float, trials: Trials
 ) -> Design:
     """Climb the ladder until the target is met, then bisect to within 2% (10% for fitted classifiers)."""
     rows: dict[int, Row] = {}
@@ -198,7 +149,7 @@ def _smallest(
     return Design(find, high, f"{lead}, {result}.{short}", table)
 
 
-def _best_interval(experiment: Experiment, tracks: int, trials: _Trials) -> Design:
+def _best_interval(experiment: Experiment, tracks: int, trials: Trials) -> Design:
     if not (experiment.exposure and experiment.error and experiment.diffusion):
         raise InputError(
             "A photon budget starts from diffusion, and from the sigma that you get at one dt and exposure."

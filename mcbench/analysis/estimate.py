@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcbench.analysis.study.files import Sources, Study, together
+from mcbench.analysis.study.files import Sources, Study
 from mcbench.analysis.study.per_track import STATUSES, TrackFitter, log_histograms, passes_filter
 from mcbench.analysis.study.saving import Out, saving
-from mcbench.engine.devices import choose_device
+from mcbench.engine.devices import choose_device, together
 from mcbench.errors import InputError
 from mcbench.io.tables import plain
 from mcbench.parameters import EXPERIMENT, FOCAL_DEPTH, SEED

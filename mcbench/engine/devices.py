@@ -63,3 +63,9 @@ def map_in_order(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def together(*jobs: Callable[[], Any]) -> list[Any]:
+    """Run independent jobs at once. A small file's time is mostly compilation, which then fills every core."""
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        return [future.result() for future in [pool.submit(job) for job in jobs]]

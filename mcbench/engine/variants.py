@@ -7,7 +7,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from mcbench.engine.datasets import DataSet, Part
+from mcbench.engine.datasets import DataSet
+from mcbench.engine.parts import Part
 from mcbench.errors import InputError
 from mcbench.fitting import MAX_CLASSES, Fit, Options
 from mcbench.likelihood.runs import enforce_duration

@@ -9,10 +9,11 @@ import numpy as np
 from mcbench.analysis.screening import linking_radius
 from mcbench.analysis.study import corrections, displacements
 from mcbench.analysis.study.expected import expected_precision
-from mcbench.analysis.study.files import Study, facts, together
+from mcbench.analysis.study.files import Study, facts
 from mcbench.analysis.study.one_state import common_fit, misfit
 from mcbench.analysis.study.per_track import TrackFitter
 from mcbench.analysis.study.resampling import error_between_files
+from mcbench.engine.devices import together
 from mcbench.engine.given.ragged import GivenTracks
 from mcbench.estimators import population
 from mcbench.fitting import Undetermined

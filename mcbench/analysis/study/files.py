@@ -4,7 +4,6 @@ import math
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -172,12 +171,6 @@ def facts(tracks: Tracks) -> dict[str, Any]:
     counts = {"tracks": len(tracks), "localisations": len(tracks.frame)}
     counts["steps"] = len(tracks.frame) - int(np.count_nonzero(tracks.lengths))
     return counts | {"dt": tracks.dt, "exposure": tracks.exposure, "dims": tracks.dims}
-
-
-def together(*jobs: Callable[[], Any]) -> list[Any]:
-    """Run independent jobs at once. A small file's time is mostly compilation, which then fills every core."""
-    with ThreadPoolExecutor(len(jobs)) as pool:
-        return [future.result() for future in [pool.submit(job) for job in jobs]]
 
 
 def _tracks(source: Any, reading: dict[str, Any]) -> Tracks:

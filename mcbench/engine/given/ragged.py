@@ -11,10 +11,11 @@ import numpy as np
 from mcbench.blocks import Estimate, Status
 from mcbench.engine import programs
 from mcbench.engine.batches import by_track
-from mcbench.engine.datasets import DataSet, Part, Source
+from mcbench.engine.datasets import DataSet, Source
 from mcbench.engine.devices import map_in_order, thread_count
 from mcbench.engine.given import buckets
 from mcbench.engine.given.packing import Packer, Placement
+from mcbench.engine.parts import Part
 from mcbench.errors import InputError
 from mcbench.fitting import Undetermined
 from mcbench.registry import Method

@@ -11,9 +11,10 @@ import numpy as np
 from mcbench.blocks import Block, padded_length
 from mcbench.engine import programs
 from mcbench.engine.batches import by_track
-from mcbench.engine.datasets import DataSet, Part, Source
+from mcbench.engine.datasets import DataSet, Source
 from mcbench.engine.devices import choose_device
 from mcbench.engine.layout import Layout
+from mcbench.engine.parts import Part
 from mcbench.engine.variants import Variant
 from mcbench.errors import MethodError
 from mcbench.fitting import UNLABELLED, Options, Undetermined

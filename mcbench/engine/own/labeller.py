@@ -6,7 +6,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from mcbench.engine import programs
-from mcbench.engine.datasets import DataSet, Part
+from mcbench.engine.datasets import DataSet
+from mcbench.engine.parts import Part
 from mcbench.errors import MethodError
 from mcbench.fitting import UNLABELLED, Model, Undetermined
 

@@ -10,7 +10,8 @@ from jaxtyping import Array
 
 from mcbench.blocks import Block
 from mcbench.engine.batches import by_track
-from mcbench.engine.datasets import DataSet, Part, simulated
+from mcbench.engine.datasets import DataSet, simulated
+from mcbench.engine.parts import Part
 from mcbench.engine.scoring.label_scores import Tally, Trial, counter, paired
 from mcbench.engine.sweeps.runners import Place
 from mcbench.engine.variants import Variant
