@@ -8,6 +8,7 @@ from hypothesis import settings
 
 # Set in the environment, so that it reaches worker threads and subprocesses too.
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the tests fill the cores themselves
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

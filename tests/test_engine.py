@@ -123,6 +123,7 @@ def test_progress_counts_every_track_of_every_cell():
     assert calls[-1] == (200_000, 200_000)
 
 
+@pytest.mark.slow
 def test_the_gpu_form_of_the_programs_gives_the_cpu_result(monkeypatch):
     spec = mcbench.Spec(methods=PER_TRACK, experiment={"frames": 50, "blinking": 0.3, "x": 1}, tracks=1500)
     expected, holding = mcbench.sweep(spec, device="cpu").table, layout.Layout.holding
@@ -174,33 +175,37 @@ def test_every_program_lowers_for_cuda(steps, dtype):
 TWO = {"diffusion": (0.1, 0.01), "sigma": 0.02, "dt": 0.04, "frames": 21, "blinking": 0.2}
 
 
-@pytest.mark.parametrize(
-    ("methods", "states", "metric"),
-    [
-        (list(CLASSIFIERS), {"lifetime": 0.3, "min_duration": 2}, "correctness"),
-        (["mle"], {"stripes": (0.6, 0.12), "substeps": 3}, "correctness"),
-        (["pooled", "population"], {"fraction": (0.5, 0.5)}, "rmse"),
-    ],
-)
-def test_the_programs_of_fitted_methods_lower_for_cuda_and_give_the_cpu_result(methods, states, metric, monkeypatch):
-    spec = mcbench.Spec(methods=methods, experiment=TWO | states, tracks=1500, replicates=1)
-    expected, lowered = mcbench.sweep(spec, device="cpu").table, set()
+FITTED = [
+    (list(CLASSIFIERS), {"lifetime": 0.3, "min_duration": 2}, "correctness"),
+    (["mle"], {"stripes": (0.6, 0.12), "substeps": 3}, "correctness"),
+    (["pooled", "population"], {"fraction": (0.5, 0.5)}, "rmse"),
+]
+
+
+@pytest.mark.parametrize(("methods", "states", "metric"), FITTED)
+def test_the_programs_of_fitted_methods_lower_for_cuda(methods, states, metric, monkeypatch):
+    """Each program that a sweep runs on the CPU is also built for a GPU, and lowered for the same arguments."""
+    lowered = set()
 
     def lowering(build):
-        def program(*arguments):
-            if build not in lowered:
-                with jax.enable_x64(build.wide):
-                    assert jax.export.export(build.compiled, platforms=["cuda"])(*arguments).platforms == ("cuda",)
-                lowered.add(build)
-            return build(*arguments)
+        def program(shape, *key):
+            if (twin := build(shape._replace(platform="gpu"), *key)) in lowered:
+                return build(shape, *key)
+            lowered.add(twin)
+            return lambda *arguments: (lower(twin, *arguments), build(shape, *key)(*arguments))[1]
 
         return program
 
     for name in ("data_program", "function_program", "trial_program"):
-        original = getattr(programs, name)
-        monkeypatch.setattr(programs, name, lambda *key, original=original: lowering(original(*key)))
-    holding = layout.Layout.holding
+        monkeypatch.setattr(programs, name, lowering(getattr(programs, name)))
+    found = mcbench.sweep({"methods": methods, "experiment": TWO | states, "tracks": 1500, "replicates": 1}).table
+    assert len(lowered) > 4 and found[metric].notna().all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("methods", "states", "metric"), FITTED)
+def test_the_gpu_form_of_fitted_methods_gives_the_cpu_result(methods, states, metric, monkeypatch):
+    spec = mcbench.Spec(methods=methods, experiment=TWO | states, tracks=1500, replicates=1)
+    expected, holding = mcbench.sweep(spec, device="cpu").table, layout.Layout.holding
     monkeypatch.setattr(layout.Layout, "holding", lambda *shape: holding(*shape[:-1], "gpu"))
-    found = mcbench.sweep(spec, device="cpu").table
-    assert len(lowered) > 4
-    np.testing.assert_allclose(found[metric], expected[metric], atol=3e-3)
+    np.testing.assert_allclose(mcbench.sweep(spec, device="cpu").table[metric], expected[metric], atol=3e-3)

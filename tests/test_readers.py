@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from mcbench.analysis.read import inspect, read
 from mcbench.errors import InputError
-from mcbench.io.track_csv import write_tracks
+from mcbench.io.tables import write_table
 from mcbench.tracks import Tracks
 
 TRACK, FRAME = [0, 0, 0, 7, 7, 9], [0, 1, 5, 3, 4, 2]
@@ -131,7 +131,7 @@ def test_own_format_round_trips(tmp_path):
     truth = {"true_state": np.array([0, 1, 1, 0, 0]), "true_diffusion": rng.random(5)}
     for dims, dt, exposure in [(1, 1.0, None), (2, 0.00748, 0.0), (3, 1 / 30, 1 / 30)]:
         written = Tracks(np.array([3, 2]), np.array([0, 1, 4, 0, 1]), rng.normal(size=(5, dims)), dt, exposure, truth)
-        write_tracks(written, tmp_path / "own.csv")
+        write_table(written.columns(), tmp_path / "own.csv")
         for tracks in read(tmp_path / "own.csv"), read(written.table):
             pd.testing.assert_frame_equal(tracks.table, written.table, rtol=1e-9)
             assert np.array_equal(tracks.positions, written.positions)
@@ -290,7 +290,7 @@ def test_one_very_long_track_among_many_short_ones(tmp_path):
     lengths = np.array([5] * 5000 + [100_000] + [5] * 5000)
     frame = np.concatenate([np.arange(length) for length in lengths])
     written = Tracks(lengths, frame, np.random.default_rng(0).normal(size=(len(frame), 2)), 0.01, None)
-    write_tracks(written, tmp_path / "long.csv")
+    write_table(written.columns(), tmp_path / "long.csv")
     for tracks in read(tmp_path / "long.csv"), read(written.table.sample(frac=1, random_state=0)):
         assert np.array_equal(tracks.lengths, lengths) and np.array_equal(tracks.positions, written.positions)
 

@@ -103,7 +103,7 @@ def test_work_from_other_parameters_or_numerics_is_not_used(tmp_path, computed, 
     saved(spec, tmp_path)
     for change in ({"seed": 1}, {"experiment": {"frames": 21, "blinking": 0.5}}, None):
         spec = spec | (change or {})
-        monkeypatch.setattr(runners, "_source_digest", lambda change=change: "same" if change else "edited")
+        monkeypatch.setattr(mcbench.version, "source_digest", lambda change=change: "same" if change else "edited")
         computed.clear()
         saved(spec, tmp_path, overwrite=True)
         assert computed == {"mle1": 200, "cve": 200}
@@ -114,7 +114,7 @@ def test_a_damaged_part_costs_only_the_damaged_records(tmp_path, computed, caplo
     (part,) = (tmp_path / "work").glob("*.part")
     content = bytearray(part.read_bytes())
     content[100] ^= 1
-    part.write_bytes(content[:-10])
+    part.write_bytes(content[: content.rindex(b"alone")])
     computed.clear()
     assert saved(SPEC, tmp_path) == expected
     assert computed.total() == 2 * 40_000
@@ -146,7 +146,8 @@ def test_a_run_that_is_killed_again_and_again_ends_as_one_that_was_not(tmp_path)
     """Each process saves after every task, and dies after its second. The last spreads over four devices."""
     spec = SPEC | {"methods": "cve", "tracks": 400_000, "target_mcse": 0.001, "max_tracks": 500_000}
     script = f"""
-import os, sys, mcbench
+import os, signal, sys, mcbench
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 from mcbench.engine.sweeps import strands
 from mcbench.io import work
 work.SAVE_SECONDS, calls, devices, run_task = 0, [], set(), strands.run_task

@@ -18,6 +18,8 @@ _CPU_OPTIONS = {
     "xla_disable_hlo_passes": "cse_barrier_expander,cpu-parallel-task-assigner",
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
 }
+# JAX 0.10 has a second emitter, which compiles in half the time, and is slower only in very long loop bodies.
+_QUICK_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
 
 
 class Program:
@@ -65,6 +67,7 @@ def once(build: Callable[Arguments, Program]) -> Callable[Arguments, Program]:
     return get
 
 
-def compile_for(platform: str, dtype: str, function: Callable[..., Any]) -> Program:
-    """`jax.jit` with the platform's options."""
-    return Program(jax.jit(function, compiler_options=_CPU_OPTIONS if platform == "cpu" else None), dtype == "float64")
+def compile_for(platform: str, dtype: str, function: Callable[..., Any], unrolled: bool = False) -> Program:
+    """`jax.jit` with the platform's options. `unrolled` marks a program of a few very long loop bodies."""
+    options = _CPU_OPTIONS | ({} if unrolled else _QUICK_OPTIONS) if platform == "cpu" else None
+    return Program(jax.jit(function, compiler_options=options), dtype == "float64")

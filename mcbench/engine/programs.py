@@ -23,7 +23,7 @@ from mcbench.simulation.setting import Setting
 from mcbench.simulation.walk import Walk, observe, walk
 
 
-def over_blocks(layout: Layout, stage: Callable[..., Any], dtype: str | None = None) -> Program:
+def over_blocks(layout: Layout, stage: Callable[..., Any], dtype: str | None = None, unrolled: bool = False) -> Program:
     """Compile `program(used, batch, *shared)`, which maps `stage(block, *shared)` over the first `used` blocks.
 
     A GPU takes the whole batch at once, and a CPU one block after another, each within its cache.
@@ -50,7 +50,7 @@ def over_blocks(layout: Layout, stage: Callable[..., Any], dtype: str | None = N
         blank = jax.tree.map(lambda part: jnp.zeros((layout.blocks, *part.shape), part.dtype), shapes)
         return lax.fori_loop(0, used, visit, blank)
 
-    return compile_for(layout.platform, dtype or layout.dtype, program)
+    return compile_for(layout.platform, dtype or layout.dtype, program, unrolled)
 
 
 @once
@@ -86,7 +86,7 @@ def trial_program(layout: Layout, method: Method, intervals: bool = False) -> Pr
         steps = count_steps(block)
         return Outcome(error, status_of(found, steps, method.min_steps), ~jnp.isnan(found.variance), steps, covered)
 
-    return over_blocks(layout, trial)
+    return over_blocks(layout, trial, unrolled=method.approximates)
 
 
 def estimate_program(layout: Layout, method: Method, intervals: bool = False) -> Any:
@@ -102,7 +102,7 @@ def _estimate_program(layout: Layout, method: Method, intervals: bool) -> Progra
         found = lax.optimization_barrier(function(block, *fitted))
         return found, status_of(found, count_steps(block), method.min_steps)
 
-    return over_blocks(layout, estimate)
+    return over_blocks(layout, estimate, unrolled=method.approximates)
 
 
 @once
@@ -133,7 +133,7 @@ def function_program(layout: Layout, function: Callable[..., Any], side_by_side:
     joins a few narrow blocks into one; the function must then return one array, with tracks last.
     """
     if not (side_by_side and layout.platform == "cpu" and layout.blocks <= 6):
-        return over_blocks(layout, function, "float64")
+        return over_blocks(layout, function, "float64", hasattr(function, "is_unrolled"))
 
     def join(array: Array) -> Array:
         return array[0] if array.ndim == 1 else jnp.moveaxis(array, 0, -2).reshape(*array.shape[1:-1], -1)

@@ -12,7 +12,7 @@ from mcbench.estimators import cve, mle2
 from mcbench.estimators.survey import FIT_STEPS, survey
 from mcbench.fitting import Data, Undetermined
 from mcbench.likelihood import newton
-from mcbench.likelihood.fused import newton_sums
+from mcbench.likelihood.fused import newton_sums, unrolled
 from mcbench.likelihood.known_error import fit_diffusion
 from mcbench.likelihood.tridiagonal import log_likelihood
 
@@ -62,6 +62,7 @@ def summary(variance: np.ndarray, length: float, _dt: float) -> dict[str, float]
     return {"sigma": float(np.sqrt(variance) * length)}
 
 
+@unrolled
 def _statistics(block: Block, grid: Array, weights: Array, variance: Array) -> tuple[Array, Array, Array]:
     """Slopes are in σ², then in each weight."""
     diffusion, real = grid[:, None] * jnp.ones_like(block.lags[:1]), block.lags[0] > 0

@@ -15,6 +15,13 @@ from jaxtyping import Array, Float, Int
 from mcbench.blocks import CHUNK, Block
 
 State = TypeVar("State")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def unrolled(statistics: Function) -> Function:
+    """Marks a function whose time is in many trials of `fold_chunks`, so that the engine compiles it for that."""
+    statistics.is_unrolled = True  # type: ignore[attr-defined]
+    return statistics
 
 
 def fold_chunks(advance: Callable[[State, Block], State], state: State, block: Block) -> State:
