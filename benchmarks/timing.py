@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import platform
+import shutil
 import statistics
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 ROUNDS = 7
+OUT = "{out}"  # in a command line, a new folder or file
 
 os.environ.setdefault("MCBENCH_CACHE", "off")  # compilation is measured, so none is kept unless a benchmark asks
 
@@ -45,6 +47,20 @@ def in_new_process(module, *arguments):
     """What `python -m module arguments` prints, read as JSON."""
     line = [sys.executable, "-m", module, *map(str, arguments)]
     return json.loads(subprocess.run(line, stdout=subprocess.PIPE, check=True).stdout)
+
+
+def as_command(line, folder, cache):
+    """Seconds, and the peak memory in MB."""
+    out, start = folder / "out", time.perf_counter()
+    line = [sys.executable, "-m", "mcbench", *(str(out / "run") if word == OUT else word for word in line)]
+    # GNU time reports the command's own peak. A child's rusage would include this process's.
+    line = ["/usr/bin/time", "-f", "%M", *line]
+    done = subprocess.run(line, capture_output=True, text=True, env=os.environ | {"MCBENCH_CACHE": str(cache)})
+    taken = time.perf_counter() - start
+    if done.returncode:
+        sys.exit(done.stderr)
+    shutil.rmtree(out, ignore_errors=True)
+    return taken, int(done.stderr.split()[-1]) // 1024
 
 
 def machine():

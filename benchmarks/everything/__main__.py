@@ -8,16 +8,14 @@ import fnmatch
 import json
 import logging
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
-from benchmarks.everything.cases import CASES, OUT, quickest
-from benchmarks.timing import in_new_process, machine, print_table, seconds
+from benchmarks.everything.cases import CASES, quickest
+from benchmarks.timing import as_command, in_new_process, machine, print_table, seconds
 
 SIZES = {"usual": 1, "small": 0.05, "large": 10}
 HEADER = "Case", "Size", "Python, first", "again", "Command, cold", "warm", "Peak (MB)", "Peer", "Its time", "Ratio"
@@ -32,20 +30,6 @@ def in_python(name, folder):
         first, again = seconds(job.python), quickest(job.python)
         found[size] = first, again, job.peer and job.peer(), list(map(str, job.line))
     return found
-
-
-def as_command(line, folder, cache):
-    """Seconds, and the peak memory in MB."""
-    out, start = folder / "out", time.perf_counter()
-    line = [sys.executable, "-m", "mcbench", *(str(out / "run") if word == OUT else word for word in line)]
-    # GNU time reports the command's own peak. A child's rusage would include this process's.
-    line = ["/usr/bin/time", "-f", "%M", *line]
-    done = subprocess.run(line, capture_output=True, text=True, env=os.environ | {"MCBENCH_CACHE": str(cache)})
-    taken = time.perf_counter() - start
-    if done.returncode:
-        sys.exit(done.stderr)
-    shutil.rmtree(out, ignore_errors=True)
-    return taken, int(done.stderr.split()[-1]) // 1024
 
 
 def rows_of(name, folder):

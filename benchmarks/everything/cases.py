@@ -11,7 +11,7 @@ import mcbench
 from benchmarks import classifier_peers
 from benchmarks.everything import data, peers
 from benchmarks.everything.data import Shape
-from benchmarks.timing import seconds
+from benchmarks.timing import OUT, seconds
 
 
 class Job(NamedTuple):
@@ -26,7 +26,6 @@ class Case(NamedTuple):
     usual: int = 200_000
 
 
-OUT = "{out}"
 SHORT = {"diffusion": 0.06, "sigma": 0.04, "dt": 0.04, "frames": 21, "blinking": 0.3}
 TWO = {"diffusion": "0.06,0.015", "lifetime": 0.3, "sigma": 0.04, "dt": 0.04, "frames": 250}
 GAPLESS = Shape(99, states=2, blinking=0)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcbench.analysis.design_trials import Row, Trials
+from mcbench.analysis.design_trials import MOST_POSITIONS, Row, Trials
 from mcbench.engine.devices import choose_device, describe_device
 from mcbench.errors import InputError, require_known
 from mcbench.experiment import Experiment
@@ -19,7 +19,6 @@ from mcbench.io.claims import with_error
 from mcbench.parameters import SEED, TRACKS, Parameter
 
 MOST_FRAMES = 2401
-MOST_POSITIONS = 4_000_000  # in a simulated data set
 
 _RMSE = Parameter("rmse", "Relative error of D to reach", 1e-4, 10)
 _CORRECTNESS = Parameter("correctness", "Share of right labels to reach", 0, 1)

@@ -14,6 +14,8 @@ from mcbench.experiment import Experiment
 from mcbench.fitting import Undetermined
 from mcbench.spec import Spec
 
+MOST_POSITIONS = 4_000_000  # in a simulated data set
+
 _SAMPLE_STEPS, _SAMPLES = 150_000, 8
 
 Row = dict[str, Any]
