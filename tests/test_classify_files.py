@@ -201,3 +201,13 @@ def test_the_report_in_a_browser(written, tmp_path, verb, figures):
     seen = json.loads(dom.split("<body>")[1].split("</body>")[0])
     assert len(seen["images"]) == figures and min(seen["images"]) > 100 and set(seen["sources"]) == {"data:image/"}
     assert (seen["second"], seen["text"], seen["active"], seen["overflow"]) == ("answer", True, 0, 0)
+
+
+def test_a_few_long_tracks_are_fitted_in_pieces_and_labelled_whole():
+    parts = mcbench.simulate(replace(TWO, lifetime=0.1, bleaching=0, blinking=0, exposure=0, field=0), 1000)
+    steps = np.diff(parts.positions.reshape(1000, 21, 2), axis=1, prepend=0)[:, 1:].reshape(-1, 2)
+    lengths = np.array([10_000, 10_000])
+    tracks = mcbench.Tracks(lengths, np.tile(np.arange(10_000), 2), steps.cumsum(axis=0), 0.02, 0)
+    found = mcbench.classify(tracks, errors=False, outliers="no")
+    assert found.states["diffusion"][0] == pytest.approx(0.5, rel=0.1)
+    assert found.table["state"].count() == 19_998

@@ -86,7 +86,7 @@ def trial_program(layout: Layout, method: Method, intervals: bool = False) -> Pr
         steps = count_steps(block)
         return Outcome(error, status_of(found, steps, method.min_steps), ~jnp.isnan(found.variance), steps, covered)
 
-    return over_blocks(layout, trial, unrolled=method.approximates)
+    return over_blocks(layout, trial, unrolled=method.approximates and not intervals)
 
 
 def estimate_program(layout: Layout, method: Method, intervals: bool = False) -> Any:
@@ -102,7 +102,7 @@ def _estimate_program(layout: Layout, method: Method, intervals: bool) -> Progra
         found = lax.optimization_barrier(function(block, *fitted))
         return found, status_of(found, count_steps(block), method.min_steps)
 
-    return over_blocks(layout, estimate, unrolled=method.approximates)
+    return over_blocks(layout, estimate, unrolled=method.approximates and not intervals)
 
 
 @once

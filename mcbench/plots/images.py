@@ -21,7 +21,7 @@ STATE_COLOURS = ("#3FA9FF", "#FF9A1F", "#2BD9A0", "#F0E442", "#E58BC0")
 
 def count_pixels(table: pd.DataFrame, column: str, pixel: float) -> pd.DataFrame:
     """A row for each pixel that holds a labelled position: `column`, `row`, and a count for each state."""
-    table = table.dropna(subset=["x_um", "y_um", column])
+    table = table[["x_um", "y_um", column]].dropna()
     if table.empty:
         raise InputError("No position has a state, so there is nothing to draw.")
     keys = [

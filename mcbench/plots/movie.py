@@ -15,7 +15,7 @@ _MARGIN = 28
 
 def draw_movie(table: pd.DataFrame) -> bytes:
     """A GIF. Each picture has the positions of a few frames in their states' colours, over all earlier ones in grey."""
-    table = table.dropna(subset=["x_um", "y_um", "state"])
+    table = table[["frame", "x_um", "y_um", "state"]].dropna()
     places = table[["x_um", "y_um"]].to_numpy() - table[["x_um", "y_um"]].min().to_numpy()
     pixel = max(places.max(), 1e-6) / _SIDE
     columns, rows = (places / pixel).astype(int).T

@@ -48,6 +48,14 @@ def choose_lane_sizes(rows: np.ndarray) -> Sizes:
     return *choose_lane_sizes(rows[rows <= max(tallest // 8, _LANE_LADDER[0])]), tallest
 
 
+def choose_piece(rows: np.ndarray) -> int:
+    """The rows of the one layout in which a fit makes its many passes. Longer tracks are cut, to fill its lanes."""
+    tallest = choose_lane_sizes(rows)[-1]
+    if tallest * FEWEST_LANES <= _FREE_LANE_ROWS + rows.sum():
+        return tallest
+    return max(size for size in _LANE_LADDER if size == _LANE_LADDER[0] or size * FEWEST_LANES <= rows.sum())
+
+
 def groups(rows: np.ndarray, least: int, sizes: Sizes) -> Iterator[tuple[int, np.ndarray]]:
     """Each size with the indices of its tracks, shortest first. Tracks past the last size get sizes of their own."""
     order = np.argsort(rows, kind="stable")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -66,7 +67,7 @@ class GivenTracks:
         self._sizes: buckets.Sizes = like._sizes if like else buckets.choose_sizes(steps)
         self._reach: tuple[int, int] = like._reach if like and is_sample else (self._spans.max(), steps.max())
         self._placements = self._packer.side_by_side(1, self._sizes, device.platform)
-        self.data = self._data_set(self._placements, None)
+        self.data = self._data_set(self._packer, self._placements)
 
     def by_row(self, function: Callable[[Part], Any], missing: float, by_frame: bool = False) -> np.ndarray:
         """A value for each step, put in the row of the position that it leaves. Other rows get `missing`."""
@@ -87,19 +88,41 @@ class GivenTracks:
         return self._like._lane_sizes if self._like else buckets.choose_lane_sizes(self._spans[self._spans > 0] + 1)
 
     @cached_property
+    def _piece(self) -> int:
+        return self._like._piece if self._like else buckets.choose_piece(self._spans[self._spans > 0] + 1)
+
+    @cached_property
+    def _lost(self) -> np.ndarray:
+        return (self._spans < self._reach[0]) & (self._packer.steps < self._reach[1])
+
+    @cached_property
     def _lanes(self) -> tuple[list[Placement], DataSet]:
         placements = list(self._packer.end_to_end(self._lane_sizes, self.device.platform))
-        lost = (self._spans < self._reach[0]) & (self._packer.steps < self._reach[1])
-        return placements, self._data_set(placements, lost)
+        return placements, self._data_set(self._packer, placements, self._lost)
 
-    def _data_set(self, placements: list[Placement], lost: np.ndarray | None) -> DataSet:
+    @cached_property
+    def _lanes_to_fit(self) -> DataSet:
+        """A cut loses one step. A track's last piece ends as the track does, and the others as if the movie did."""
+        tracks, sizes = self.tracks, self._lane_sizes
+        if sizes == (self._piece,) and self._spans.max() < self._piece:
+            return self._lanes[1]
+        owners = tracks.owners
+        pieces = (tracks.frame - tracks.frame[self._packer.starts[owners]]) // self._piece
+        lasts = np.flatnonzero(np.r_[(np.diff(owners) > 0) | (np.diff(pieces) > 0), True])
+        lost = self._lost[owners[lasts]] & np.r_[np.diff(owners[lasts]) > 0, True]
+        packer = Packer(replace(tracks, lengths=np.diff(lasts, prepend=-1), ids=None))
+        if not packer.steps.any():
+            return self._lanes[1]
+        return self._data_set(packer, list(packer.end_to_end((self._piece,), self.device.platform)), lost)
+
+    def _data_set(self, packer: Packer, placements: list[Placement], lost: np.ndarray | None = None) -> DataSet:
         def load(index: int) -> Part:
             placed = placements[index]
             with jax.enable_x64():
-                return Part(placed.layout, placed.size, jax.device_put(self._packer.pack(placed, self.unit, lost)))
+                return Part(placed.layout, placed.size, jax.device_put(packer.pack(placed, self.unit, lost)))
 
         tracks, count = self.tracks, len(placements)
-        source = Source(load, count, count, self._thinned, lanes=lambda: self._lanes[1])
+        source = Source(load, count, count, self._thinned, lanes=lambda: self._lanes_to_fit)
         data = DataSet(source, tracks.dims, tracks.blur, self.device, thread_count(self.device))
         data.has_variances, data.units = tracks.errors is not None, (self.unit, tracks.dt)
         data.knows_blur = tracks.exposure is not None

@@ -99,7 +99,9 @@ class _Trial:
         self.fits = self._fit(place) if any(method.has_fit for method in self.methods) else {}
 
     def sums(self, batch: Batch, walk: Walk) -> Float64[np.ndarray, "sum block"]:
-        outcomes = [self._outcome(method, batch, walk) for method in self.methods]
+        # Neighbouring batches take the methods from opposite ends, so that their threads compile different ones.
+        way = -1 if batch.first // batch.layout.batch % 2 else 1
+        outcomes = [self._outcome(method, batch, walk) for method in self.methods[::way]][::way]
         every = sum_each(outcomes, batch.size, batch.layout.platform)
 
         def terms(entry: Entry) -> np.ndarray:
