@@ -141,7 +141,7 @@ def lower(program, *arguments):
 
 
 def test_the_programs_for_given_tracks_lower_for_cuda():
-    shape = layout.Layout.of_lanes(10**5, 256, 2, "gpu")
+    shape = layout.Layout.of_lanes(10**5, 320, 2, "gpu")
     rows, used = np.zeros((shape.blocks, shape.rows, shape.width)), np.int32(1)
     block = Block(np.stack([rows, rows], axis=2), rows, np.zeros(shape.blocks))
     chain, reach = Chain(*np.ones((3, 2, 1)), np.ones((2, 2, 1)), *np.ones((2, 2, 1))), Reach(1.0, 1.0)
