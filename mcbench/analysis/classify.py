@@ -77,7 +77,7 @@ def classify(
     Raises `Undetermined` if the data cannot support labels; the summary and the report then say why.
     """
     reading = {name: options.pop(name) for name in READING if name in options}
-    variant, where, seed = choose_variant(method, options), choose_device(device), SEED.parse(seed)
+    variant, where, seed = _variant(method, options), choose_device(device), SEED.parse(seed)
     wanted = None if str(states).strip().lower() == "auto" else STATES.parse(states)
     check_count(variant, wanted or 2)
     lengths = (FOCAL_DEPTH, focal_depth), (IMMOBILE_RADIUS, immobile_radius), (MAP_PIXEL, map_pixel)
@@ -86,16 +86,17 @@ def classify(
     settings = {"verb": "classify", "method": variant.method.name, "states": wanted or "auto", "seed": seed}
     settings |= {name: getattr(variant.options, name) for name in variant.method.options}
     settings |= {"drop_immobile": drop_immobile or bool(radius), "immobile_radius": radius, "focal_depth": depth}
+    settings |= {"errors": errors, "report": report, "method_digest": variant.method.digest or None}
 
     found: Classification | Undetermined
     with saving(out, study, settings, where, overwrite) as saver:
         try:
             study = replace(study, files=[*map(without_overlong, study.files)])
             study = _without_immobile(study, radius, where) if settings["drop_immobile"] else study
-            found = _classify(study, variant, settings, where, errors, report, saver)
+            found = _classify(study, variant, settings, where, saver)
         except Undetermined as reason:
             found = reason
-            _save_refusal(saver, study, settings, reason, report)
+            _save_refusal(saver, study, settings, reason)
         if saver and isinstance(found, Classification):
             files = saver.reports.of_classify(found.summary, study, found.table, saver.record, pixel) if report else {}
             files |= saver.reports.movies(found.table) if movie else {}
@@ -105,23 +106,18 @@ def classify(
     return found
 
 
-def choose_variant(method: Any, options: dict[str, Any]) -> Variant:
+def _variant(method: Any, options: dict[str, Any]) -> Variant:
     chosen, given = find_method(method, CLASSIFIERS), {name: v for name, v in options.items() if v is not None}
     known = {name: OPTIONS[require_known(name, chosen.options, f"option of {chosen.name}:")] for name in given}
     return Variant(chosen, Options(**{known[name].name: known[name].parse(value) for name, value in given.items()}))
 
 
 def _classify(
-    study: Study,
-    variant: Variant,
-    settings: dict[str, Any],
-    device: Any,
-    errors: bool,
-    report: bool,
-    saver: Saver | None,
+    study: Study, variant: Variant, settings: dict[str, Any], device: Any, saver: Saver | None
 ) -> Classification:
     """If it is to be saved, the summary's slow parts run beside the fit."""
-    given, seed = GivenTracks(study.groups[0].tracks, device), settings["seed"]
+    given = GivenTracks(study.groups[0].tracks, device)
+    seed, errors, report = (settings[key] for key in ("seed", "errors", "report"))
     scores = variant.evidence(given.data) if settings["states"] == "auto" else {}
     count = max(scores, key=scores.__getitem__) if scores else settings["states"]
     fit = cache(lambda: fit_states(given, variant, count, errors))
@@ -150,13 +146,10 @@ def _classify(
 def _label_apart(tracks: Tracks, pooled: Labelled) -> tuple[dict[str, Any], tuple[str, ...]]:
     """The columns of files that were filmed otherwise, labelled by a fit of their own if there is one."""
     try:
-        return fit_states(
-            GivenTracks(tracks, pooled.given.device), pooled.variant, len(pooled.states), False
-        ).columns(), ()
+        found = fit_states(GivenTracks(tracks, pooled.given.device), pooled.variant, len(pooled.states), errors=False)
     except Undetermined as reason:
-        return tracks.columns(), (
-            f"The files with a dt of {tracks.dt:g} s that were not pooled have no labels. {reason}",
-        )
+        return tracks.columns(), (f"The files with a dt of {tracks.dt:g} s, not pooled, have no labels. {reason}",)
+    return found.columns(), ()
 
 
 def _without_immobile(study: Study, radius: float | None, device: Any) -> Study:
@@ -168,14 +161,13 @@ def _without_immobile(study: Study, radius: float | None, device: Any) -> Study:
     return replace(study, files=[file for files in groups for file in files])
 
 
-def _save_refusal(
-    saver: Saver | None, study: Study, settings: dict[str, Any], reason: Undetermined, report: bool
-) -> None:
+def _save_refusal(saver: Saver | None, study: Study, settings: dict[str, Any], reason: Undetermined) -> None:
     """The summary keeps its keys, with no numbers, and goes with the exception."""
     empty = dict.fromkeys([*(name + end for name in QUANTITIES for end in ("", "_se")), "expected_correctness"])
     reason.summary = plain({"answer": str(reason), **settings, **study.facts(), **empty, "warnings": study.warnings})
     if saver:
-        saver.save({}, reason.summary, saver.reports.of_refusal(reason.summary, study, saver.record) if report else {})
+        page = saver.reports.of_refusal(reason.summary, study, saver.record) if settings["report"] else {}
+        saver.save({}, reason.summary, page)
 
 
 def _rounded(table: pd.DataFrame) -> dict[str, Any]:

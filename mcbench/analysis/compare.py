@@ -63,7 +63,7 @@ def compare(
     readings = [reading | {name: entry[name] for name in SETTINGS if name in entry} for entry in entries]
     study = Study.of_each([entry["file"] for entry in entries], readings, NEEDS_EXPOSURE if count else "")
     places = dict(zip(study.names, ({key: e[key] for key in ("condition", "day")} for e in entries), strict=True))
-    settings = {"verb": "compare", "states": count, "reference": conditions[0]}
+    settings = {"verb": "compare", "states": count, "reference": conditions[0], "report": report}
 
     with saving(out, study, settings | {"sheet": places}, where, overwrite, sheet) as saver:
         warnings = study.notes + [f"These columns of the sheet are not used: {listed(unused)}."] * bool(unused)

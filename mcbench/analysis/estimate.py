@@ -73,7 +73,12 @@ def estimate(
     study = Study.of(source, reading, _NEEDS_EXPOSURE if fixes_sigma else "")
     study = _with_errors(study, known, chosen.intervals)
     settings = {"verb": "estimate", "method": chosen.name, "sigma": known, "intervals": intervals, "seed": seed}
-    settings |= {"paper_filter": paper_filter, "focal_depth": depth}
+    settings |= {
+        "paper_filter": paper_filter,
+        "focal_depth": depth,
+        "report": report,
+        "method_digest": chosen.digest or None,
+    }
 
     with saving(out, study, settings, where, overwrite) as saver:
         study, fitters = study.each_group(lambda group: TrackFitter(group.tracks, chosen, where, intervals))

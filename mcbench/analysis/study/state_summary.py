@@ -19,6 +19,7 @@ from mcbench.fitting import Options, Undetermined
 from mcbench.io.summaries import shown
 from mcbench.tracks import Tracks
 
+_MODEL_STEPS = 100_000
 _DECISIVE = 5  # a lead in log-likelihood, after the penalty for parameters
 
 
@@ -68,7 +69,11 @@ def correctness(found: Labelled, seed: int) -> dict[str, float]:
     expected, count = (np.nan, np.nan), len(found.states)
     with suppress(Undetermined):
         has_rates = found.fit.model.rates is not None
-        model = found.fit.model if has_rates else switching.fit(found.given.data, count, Options()).model
+        model = (
+            found.fit.model
+            if has_rates
+            else switching.fit(found.given.data.sample(_MODEL_STEPS), count, Options()).model
+        )
         expected = expected_correctness(found.given, found.variant, found.fit, model, seed) if count > 1 else expected
     return {"expected_correctness": expected[0], "expected_correctness_mcse": expected[1]}
 
