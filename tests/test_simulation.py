@@ -111,7 +111,7 @@ def test_sigma_is_log_normal_across_tracks():
     fixed = Experiment(diffusion=0, sigma=0.04, dt=1, steps=5)
     plain, spread = (steps_of(mcbench.simulate(each, TRACKS)) for each in (fixed, replace(fixed, sigma_spread=0.5)))
     factors = np.sqrt((spread**2).sum(axis=(1, 2)) / (plain**2).sum(axis=(1, 2)))
-    assert stats.kstest(np.log(factors), "norm", (0, 0.5)).pvalue > 0.001
+    assert stats.kstest(np.log(factors), stats.norm(0, 0.5).cdf).pvalue > 0.001
 
 
 def test_more_tracks_steps_and_dimensions_extend_fewer():
