@@ -98,7 +98,7 @@ class Tracks:
     def select(self, indices: Int[np.ndarray, " chosen"]) -> Tracks:
         """Some of the tracks."""
         lengths = self.lengths[indices]
-        rows = np.arange(lengths.sum()) + np.repeat(self.starts[indices] - (np.cumsum(lengths) - lengths), lengths)
+        rows = consecutive(lengths, self.starts[indices])
         return self._taken(rows, lengths, self.labels[indices])
 
     def _taken(self, rows: np.ndarray, lengths: np.ndarray, ids: np.ndarray | None) -> Tracks:
@@ -124,6 +124,11 @@ class Tracks:
         import pandas as pd
 
         return pd.DataFrame(self.columns())
+
+
+def consecutive(counts: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+    """For each count in turn, that many numbers from its first."""
+    return np.arange(counts.sum()) + np.repeat(firsts + counts - np.cumsum(counts), counts)
 
 
 def require_tracks(tracks: object) -> None:

@@ -129,8 +129,7 @@ def _classify(
     pooled = fit()
     others = [_label_apart(group.tracks, pooled) for group in study.groups[1:]]
     files = [state_summary.fit_file(file, pooled, errors) for file in study.files if study.is_several]
-    if errors and len(members := {file.name for file in study.groups[0].files}) > 1:
-        rows = [row for row in files if row["file"] in members]
+    if errors and len(rows := study.of_pooled(files)) > 1:
         pooled = pooled._replace(states=state_summary.with_file_errors(pooled.states, rows))
     pooled = pooled._replace(warnings=(*study.warnings, *(w for _, more in others for w in more), *pooled.warnings))
 

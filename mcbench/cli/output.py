@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -39,10 +38,9 @@ def print_json(content: dict[str, Any]) -> None:
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """A table's rows, with null for a missing number."""
-    return [
-        {key: None if isinstance(value, float) and not math.isfinite(value) else value for key, value in row.items()}
-        for row in table.to_dict("records")
-    ]
+    from mcbench.io.tables import plain
+
+    return plain(table.to_dict("records"))
 
 
 def print_columns(rows: Sequence[Sequence[str]]) -> None:

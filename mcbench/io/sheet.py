@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from mcbench.errors import InputError
+from mcbench.io.readers import WORKBOOKS
 from mcbench.io.readers.text import Text
 
 MAX_BYTES = 10_000_000
@@ -60,7 +61,7 @@ def read_sheet(source: Any) -> tuple[list[dict[str, Any]], list[str]]:
 def _cells(path: Path) -> list[Any]:
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise InputError(f"The sheet {path} must be a file of up to {MAX_BYTES // 10**6} MB.")
-    if path.read_bytes().startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if path.read_bytes().startswith(WORKBOOKS):
         from python_calamine import CalamineError
 
         try:

@@ -43,7 +43,7 @@ def summarise(study: Study, fitter: TrackFitter, focal_depth: float | None, seed
         lambda: attempt(misfit, given),
     )
     files = [{"file": file.name, **facts(file), **fit_file(file, given)} for file in study.files if study.is_several]
-    found = _with_file_errors(common, [row for row in files if row["file"] in _pooled(study)])
+    found = _with_file_errors(common, study.of_pooled(files))
     if not found.pop("converged", True):
         warnings.append("The fit of one D and σ did not converge.")
     found["x"] = found["sigma"] ** 2 / (found["diffusion"] * tracks.dt) if found["diffusion"] else np.nan
@@ -86,10 +86,6 @@ def fit_file(file: Tracks, like: GivenTracks) -> dict[str, float]:
     except Undetermined:
         return _NO_FIT
     return {name: getattr(found, name) for name in _NO_FIT} if found.converged else _NO_FIT
-
-
-def _pooled(study: Study) -> set[str]:
-    return {file.name for file in study.groups[0].files}
 
 
 def _common_and_expected(given: GivenTracks, fitter: TrackFitter, seed: int) -> tuple[dict[str, Any], Any]:

@@ -116,6 +116,11 @@ class Study:
             found.append([file]) if alike is None else alike.append(file)
         return sorted(map(Group, found), key=lambda group: -sum(len(file.frame) for file in group.files))
 
+    def of_pooled(self, rows: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Of a row for each file, those of the pooled files."""
+        names = {file.name for file in self.groups[0].files}
+        return [row for row in rows if row["file"] in names]
+
     @property
     def notes(self) -> list[str]:
         """What was left out on reading. A note on some of the files names them."""

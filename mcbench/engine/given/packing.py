@@ -8,7 +8,7 @@ import numpy as np
 from mcbench.blocks import Block
 from mcbench.engine.given import buckets
 from mcbench.engine.layout import Layout
-from mcbench.tracks import Tracks
+from mcbench.tracks import Tracks, consecutive
 
 Cells = tuple[np.ndarray, np.ndarray]
 """Rows, counted through all the blocks of a batch, and columns within a block."""
@@ -69,7 +69,7 @@ class Packer:
         """For each step, its first row in `tracks` and its place. In lanes it may span several rows."""
         counts, starts = self.steps[placed.members], self.starts[placed.members]
         blocks, columns = np.divmod(placed.columns, placed.layout.width)
-        sources, tops = _counted(counts, starts), blocks * placed.layout.rows
+        sources, tops = consecutive(counts, starts), blocks * placed.layout.rows
         if placed.offsets is None:
             rows = sources + np.repeat(tops - starts, counts)
         else:
@@ -84,18 +84,13 @@ class Packer:
         starts, frame = self.starts[placed.members], self.tracks.frame
         spans = (frame[starts + self.steps[placed.members]] - frame[starts]).astype(int)
         blocks, columns = np.divmod(placed.columns, placed.layout.width)
-        inside = np.repeat(blocks, spans), _counted(spans, placed.offsets + 1)
+        inside = np.repeat(blocks, spans), consecutive(spans, placed.offsets + 1)
         kinds, ends = np.zeros((2, *block.lags.shape))
         kinds[*inside, np.repeat(columns, spans)] = -1
         ends[blocks, placed.offsets + spans, columns] = lost[placed.members]
         if self.tracks.errors is not None:
             block.variances[blocks, placed.offsets, 1, columns] = (self.tracks.errors[starts] / unit) ** 2
         return block._replace(lags=np.where(block.lags > 0, 1, kinds), lost=ends)
-
-
-def _counted(counts: np.ndarray, firsts: np.ndarray) -> np.ndarray:
-    """For each count in turn, that many numbers from its first."""
-    return np.arange(counts.sum()) + np.repeat(firsts + counts - np.cumsum(counts), counts)
 
 
 def _spread(layout: Layout, cells: Cells, values: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from mcbench.errors import InputError
 from mcbench.io.readers.spots import Columns, Spots
 
 MAX_BYTES = 50 * 10**9
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_spots(source: object, columns: Columns) -> Spots:
@@ -37,10 +37,10 @@ def _read_file(path: Path, columns: Columns) -> Spots:
         from mcbench.io.readers.matlab import read_matlab
 
         return read_matlab(path, columns)
-    if magic.startswith((b"PAR1", *_WORKBOOKS)):
+    if magic.startswith((b"PAR1", *WORKBOOKS)):
         from mcbench.io.readers.typed import read_parquet, read_workbook
 
-        return (read_workbook if magic.startswith(_WORKBOOKS) else read_parquet)(path, columns)
+        return (read_workbook if magic.startswith(WORKBOOKS) else read_parquet)(path, columns)
     return _read_text(path, magic.startswith(b"\x1f\x8b"), columns)
 
 
