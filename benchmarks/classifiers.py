@@ -9,9 +9,9 @@ import mcbench
 from benchmarks import classifier_peers as peers
 from benchmarks.timing import keep_to_cores, machine, print_table, seconds, side_by_side
 from mcbench.classifiers import vbspt
+from mcbench.core.registry import CLASSIFIERS
 from mcbench.engine.datasets import simulated
 from mcbench.engine.devices import choose_device
-from mcbench.registry import CLASSIFIERS
 
 CASE_A = mcbench.Experiment(diffusion=(0.06, 0.015), lifetime=0.3, sigma=0.04, dt=0.04, frames=1000)
 TRACKS = 1000

@@ -23,8 +23,8 @@ import psutil
 import mcbench
 from benchmarks.loopback import loopback_cluster
 from benchmarks.timing import in_new_process, keep_to_cores, machine, print_table, seconds
-from mcbench.engine.sweeps import cluster, strands
 from mcbench.io import work
+from mcbench.sweeps import cluster, strands
 
 KILLS = 20
 BASE = {"methods": "mle2", "experiment": {"frames": 21, "blinking": 0.3}}

@@ -9,9 +9,9 @@ import numpy as np
 import mcbench
 from benchmarks import estimator_peers as peers
 from benchmarks.timing import keep_to_cores, machine, print_table, side_by_side
+from mcbench.core.registry import METHODS
 from mcbench.engine.layout import Layout
 from mcbench.engine.programs import estimate_program
-from mcbench.registry import METHODS
 from tests.oracles import to_batches
 
 X = {"from": 0.01, "to": 100, "points": 25, "scale": "log"}

@@ -14,10 +14,10 @@ import numpy as np
 import mcbench
 from benchmarks.timing import print_table, seconds
 from mcbench.classifiers import switching
+from mcbench.core.fitting import Options
+from mcbench.core.registry import CLASSIFIERS, ESTIMATORS
 from mcbench.engine.datasets import simulated
 from mcbench.engine.devices import choose_device, describe_device
-from mcbench.fitting import Options
-from mcbench.registry import CLASSIFIERS, ESTIMATORS
 
 BLINKING = {"frames": 21, "blinking": 0.3}
 EVERYTHING = {

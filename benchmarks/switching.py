@@ -14,10 +14,10 @@ from benchmarks import classifier_peers
 from benchmarks.classifiers import CASE_A, POSITIONS, TRACKS
 from benchmarks.timing import in_new_process, keep_to_cores, machine, print_table, seconds, side_by_side
 from mcbench.classifiers import switching, vbspt
+from mcbench.core.fitting import Options
 from mcbench.engine.datasets import simulated
 from mcbench.engine.devices import choose_device
-from mcbench.engine.given.ragged import GivenTracks
-from mcbench.fitting import Options
+from mcbench.engine.ragged import GivenTracks
 
 EXTRACK_TRACKS = 50
 DYNAMAX = "dynamax, autoregressive HMM"

@@ -6,31 +6,31 @@ Public names load on first use, so importing the package does not import JAX.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from mcbench.errors import InputError
-from mcbench.version import __version__
+from mcbench.core.errors import InputError
+from mcbench.core.version import __version__
 
 if TYPE_CHECKING:
-    from mcbench.analysis.check import check
-    from mcbench.analysis.classify import classify
-    from mcbench.analysis.compare import compare
-    from mcbench.analysis.correctness import correctness
-    from mcbench.analysis.design import design
-    from mcbench.analysis.estimate import estimate
-    from mcbench.analysis.plot import plot
-    from mcbench.analysis.precision import precision
-    from mcbench.analysis.read import inspect, read
-    from mcbench.analysis.reproduce import reproduce
-    from mcbench.analysis.score import score
-    from mcbench.analysis.simulate import simulate
-    from mcbench.analysis.state_images import state_images
-    from mcbench.analysis.study.one_state import fit_common, goodness_of_fit
-    from mcbench.analysis.study.states import fit_cdf
-    from mcbench.analysis.sweep import sweep
-    from mcbench.experiment import Experiment
-    from mcbench.fitting import Undetermined
+    from mcbench.analysis.one_state import fit_common, goodness_of_fit
+    from mcbench.analysis.states import fit_cdf
+    from mcbench.api.check import check
+    from mcbench.api.classify import classify
+    from mcbench.api.compare import compare
+    from mcbench.api.correctness import correctness
+    from mcbench.api.design import design
+    from mcbench.api.estimate import estimate
+    from mcbench.api.plot import plot
+    from mcbench.api.precision import precision
+    from mcbench.api.read import inspect, read
+    from mcbench.api.reproduce import reproduce
+    from mcbench.api.score import score
+    from mcbench.api.simulate import simulate
+    from mcbench.api.state_images import state_images
+    from mcbench.api.sweep import sweep
+    from mcbench.config.experiment import Experiment
+    from mcbench.core.errors import Undetermined
+    from mcbench.core.tracks import Tracks
     from mcbench.io.results import load
-    from mcbench.spec import Spec
-    from mcbench.tracks import Tracks
+    from mcbench.sweeps.spec import Spec
 
 __all__ = [
     "Experiment",
@@ -61,22 +61,22 @@ __all__ = [
 ]
 
 _MODULES = {
-    "inspect": "analysis.read",
-    "fit_common": "analysis.study.one_state",
-    "goodness_of_fit": "analysis.study.one_state",
-    "Experiment": "experiment",
-    "Spec": "spec",
-    "Tracks": "tracks",
+    "inspect": "api.read",
+    "fit_common": "analysis.one_state",
+    "goodness_of_fit": "analysis.one_state",
+    "Experiment": "config.experiment",
+    "Spec": "sweeps.spec",
+    "Tracks": "core.tracks",
     "load": "io.results",
-    "Undetermined": "fitting",
-    "fit_cdf": "analysis.study.states",
+    "Undetermined": "core.errors",
+    "fit_cdf": "analysis.states",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'mcbench' has no attribute {name!r}")
-    return getattr(import_module("mcbench." + _MODULES.get(name, f"analysis.{name}")), name)
+    return getattr(import_module("mcbench." + _MODULES.get(name, f"api.{name}")), name)
 
 
 def __dir__() -> list[str]:

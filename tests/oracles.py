@@ -6,10 +6,10 @@ import math
 import numpy as np
 from scipy import linalg
 
-from mcbench.blocks import Block, padded_length
+from mcbench.core.blocks import Block, padded_length
+from mcbench.core.registry import METHODS
 from mcbench.engine.layout import Layout
 from mcbench.engine.programs import estimate_program
-from mcbench.registry import METHODS
 
 
 def covariance(lags, diffusion, variance, blur):

@@ -11,11 +11,11 @@ from scipy import special, stats
 import mcbench
 from mcbench import Experiment, Undetermined
 from mcbench.classifiers import confinement, gyration, mle, msd, vbspt
+from mcbench.core.registry import CLASSIFIERS
 from mcbench.engine.devices import choose_device
-from mcbench.engine.given.ragged import GivenTracks
-from mcbench.likelihood import histogram, runs, windows
+from mcbench.engine.ragged import GivenTracks
 from mcbench.likelihood.hmm import forward_backward
-from mcbench.registry import CLASSIFIERS
+from mcbench.numerics import histogram, runs, windows
 from tests import oracles
 from tests.test_likelihood import one_track
 

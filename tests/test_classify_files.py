@@ -13,8 +13,8 @@ from PIL import Image
 from scipy import stats
 
 import mcbench
-from mcbench.analysis.study import corrections
-from mcbench.analysis.study.resampling import difference
+from mcbench.analysis import corrections
+from mcbench.analysis.resampling import difference
 from mcbench.io.sheet import read_sheet
 
 TWO = mcbench.Experiment(

@@ -7,7 +7,7 @@ import pytest
 import mcbench
 from benchmarks.loopback import loopback_cluster
 from mcbench import InputError
-from mcbench.engine.sweeps import cluster as engine
+from mcbench.sweeps import cluster as engine
 from tests.test_resume import LABELS, SPEC, fresh, saved
 
 

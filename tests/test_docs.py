@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from mcbench.cli.app import app
-from mcbench.parameters import EXPERIMENT, OPTIONS
+from mcbench.config.parameters import EXPERIMENT, OPTIONS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -7,14 +7,14 @@ import pytest
 from scipy import stats
 
 import mcbench
-from mcbench.blocks import Block
 from mcbench.classifiers.switching import programs as smoothing
+from mcbench.core.blocks import Block
+from mcbench.core.registry import CLASSIFIERS, ESTIMATORS
 from mcbench.engine import drawing, layout, programs
 from mcbench.engine.batches import Batch
-from mcbench.engine.scoring import scores, summing
 from mcbench.estimators import common, goodness
 from mcbench.likelihood.smoother import Chain, Reach
-from mcbench.registry import CLASSIFIERS, ESTIMATORS
+from mcbench.scoring import scores, summing
 from mcbench.simulation.noise import source_keys
 from mcbench.simulation.setting import Setting
 

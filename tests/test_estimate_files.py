@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 import mcbench
-from mcbench.analysis.study import corrections, displacements
-from mcbench.engine.given import buckets
+from mcbench.analysis import corrections, displacements
+from mcbench.engine import buckets
 from tests import oracles
 
 SHORT = mcbench.Experiment(diffusion=0.5, sigma=0.04, dt=0.02, exposure=0.01, frames=21, blinking=0.2, bleaching=0.1)

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 import mcbench
+from mcbench.core.registry import METHODS
 from mcbench.engine.layout import Layout
-from mcbench.engine.own.contract import Contract
-from mcbench.registry import METHODS
+from mcbench.plugins.contract import Contract
 from tests import oracles
 
 ESTIMATORS = [

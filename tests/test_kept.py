@@ -4,8 +4,8 @@ import jax
 import numpy as np
 
 from mcbench.classifiers.switching.programs import gradients
-from mcbench.engine import kept
-from mcbench.registry import ESTIMATORS, find_method
+from mcbench.core.registry import ESTIMATORS, find_method
+from mcbench.engine import cache as kept
 
 
 def test_a_program_is_compiled_once_and_a_damaged_one_again(tmp_path, monkeypatch):

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg
 
-from mcbench.blocks import Block, Truth, padded_length
+from mcbench.core.blocks import Block, Truth, padded_length
 from mcbench.estimators.bound import relative_deviation
-from mcbench.likelihood import chebyshev, fused
 from mcbench.likelihood.tridiagonal import log_likelihood
+from mcbench.numerics import chebyshev, fused
 from tests import oracles
 
 likelihood, bound = jax.jit(log_likelihood), jax.jit(relative_deviation)

@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 import mcbench
-from mcbench import InputError, fingerprint
-from mcbench.registry import ESTIMATORS, find_method
+from mcbench import InputError
+from mcbench.core.registry import ESTIMATORS, find_method
+from mcbench.plugins import fingerprint
 
 EXAMPLES = Path(__file__).parent.parent / "docs/examples/my_methods.py"
 ONE = mcbench.Experiment(diffusion=0.06, sigma=0.02, dt=0.04, frames=21, blinking=0.3)

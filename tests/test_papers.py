@@ -34,7 +34,7 @@ def test_shuang(tmp_path):
 
 def test_bosch_and_maps(tmp_path, monkeypatch):
     monkeypatch.setattr("mcbench.papers.bosch.runs.DATA_SETS", 5)
-    monkeypatch.setattr("mcbench.spec.FITTED_REPLICATES", 2)
+    monkeypatch.setattr("mcbench.sweeps.spec.FITTED_REPLICATES", 2)
     for spec in maps._SPECS.values():
         monkeypatch.setitem(spec, "sweep", {name: values[::3] for name, values in spec["sweep"].items()})
     claims = mcbench.reproduce(["bosch", "maps"], out=tmp_path, tracks=100, seed=1)["bosch"].set_index("measured")
@@ -48,7 +48,7 @@ def test_bosch_and_maps(tmp_path, monkeypatch):
 
 
 def test_beyond(tmp_path, monkeypatch):
-    monkeypatch.setattr("mcbench.spec.FITTED_REPLICATES", 2)
+    monkeypatch.setattr("mcbench.sweeps.spec.FITTED_REPLICATES", 2)
     monkeypatch.setattr("mcbench.papers.beyond.runs.DATA_SETS", 2)
     monkeypatch.setattr(beyond, "_MISTAKES", dict(list(beyond._MISTAKES.items())[::3][:2]))
     monkeypatch.setitem(beyond.ESTIMATORS, "sweep", {"x": [0.1, 1], "blinking": [0, 0.5]})

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import mcbench
-from mcbench.analysis.read import inspect, read
 from mcbench.analysis.screening import linking_radius, screen
+from mcbench.api.read import inspect, read
 
 DATA = Path(__file__).parent.parent.parent / "shared" / "data"
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the public files are not beside the checkout")

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcbench.analysis.read import inspect, read
-from mcbench.errors import InputError
+from mcbench.api.read import inspect, read
+from mcbench.core.errors import InputError
+from mcbench.core.tracks import Tracks
 from mcbench.io.tables import write_table
-from mcbench.tracks import Tracks
 
 TRACK, FRAME = [0, 0, 0, 7, 7, 9], [0, 1, 5, 3, 4, 2]
 X, Y = [1.5, 2.5, 2.25, 10.0, 10.0, 4.125], [0.5, 0.5, -1.75, 3.0, 5.0, 8.0]
@@ -309,7 +309,7 @@ def test_slices_join_up(save, monkeypatch, pack, size):
 
 def test_a_plain_table_needs_no_heavy_import(save):
     heavy = {"pandas", "scipy", "charset_normalizer", "jax", "pyarrow.compute"}
-    code = f"import sys, mcbench.analysis.read as r; r.inspect(sys.argv[1]); print({heavy} & set(sys.modules))"
+    code = f"import sys, mcbench.api.read as r; r.inspect(sys.argv[1]); print({heavy} & set(sys.modules))"
     path = save(FORMATS[0][3] + "ID2,2,None,1,1,0,0,0\n")
     assert subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True).stdout == "set()\n"
 

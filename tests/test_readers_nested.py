@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import scipy.io
 
-from mcbench.analysis.read import inspect, read
-from mcbench.errors import InputError
+from mcbench.api.read import inspect, read
+from mcbench.core.errors import InputError
 
 PARTICLES = (
     '<particle nSpots="3"><detection t="4" x="3" y="0" z="0"/><detection t="0" x="1" y="0" z="0"/>'

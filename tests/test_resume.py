@@ -12,9 +12,9 @@ import pytest
 import mcbench
 from mcbench import InputError
 from mcbench.engine import programs
-from mcbench.engine.sweeps import runners, strands
 from mcbench.engine.variants import Variant
 from mcbench.io import work
+from mcbench.sweeps import runners, strands
 
 SPEC = {"methods": ["mle1", "cve"], "tracks": 40_000, "experiment": {"frames": 21, "blinking": 0.6}}
 SPEC["sweep"] = {"x": [0.1, 1]}
@@ -103,7 +103,7 @@ def test_work_from_other_parameters_or_numerics_is_not_used(tmp_path, computed, 
     saved(spec, tmp_path)
     for change in ({"seed": 1}, {"experiment": {"frames": 21, "blinking": 0.5}}, None):
         spec = spec | (change or {})
-        monkeypatch.setattr(mcbench.version, "source_digest", lambda change=change: "same" if change else "edited")
+        monkeypatch.setattr(mcbench.core.version, "source_digest", lambda change=change: "same" if change else "edited")
         computed.clear()
         saved(spec, tmp_path, overwrite=True)
         assert computed == {"mle1": 200, "cve": 200}
@@ -148,7 +148,7 @@ def test_a_run_that_is_killed_again_and_again_ends_as_one_that_was_not(tmp_path)
     script = f"""
 import os, signal, sys, mcbench
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
-from mcbench.engine.sweeps import strands
+from mcbench.sweeps import strands
 from mcbench.io import work
 work.SAVE_SECONDS, calls, devices, run_task = 0, [], set(), strands.run_task
 strands.run_task = lambda task, place: devices.add(place.device.id) or run_task(task, place)

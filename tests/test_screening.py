@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mcbench.analysis.screening import linking_radius, screen
-from mcbench.tracks import Tracks
+from mcbench.core.tracks import Tracks
 
 
 def walks(seed=0, tracks=300, frames=20, dims=2, sizes=(0.1,), sigma=0.02):

@@ -7,7 +7,7 @@ import pytest
 
 import mcbench
 from mcbench import Experiment
-from mcbench.blocks import Block
+from mcbench.core.blocks import Block
 from mcbench.likelihood import frames, smoother
 from tests import oracles
 
@@ -117,7 +117,7 @@ def test_switching_chooses_the_number_of_states():
 
 
 def test_a_fit_that_did_not_converge_says_so(monkeypatch):
-    from mcbench.likelihood import newton
+    from mcbench.numerics import newton
 
     maximise = newton.maximise
     monkeypatch.setattr(newton, "maximise", lambda *problem: maximise(*problem[:3], 1))

@@ -144,7 +144,7 @@ def test_design_says_when_the_ceiling_is_in_the_way():
 
 
 def test_design_trades_error_against_length_under_a_photon_budget(tmp_path, monkeypatch):
-    monkeypatch.setattr("mcbench.analysis.design._INTERVALS", np.array([0.25, 1, 4]))
+    monkeypatch.setattr("mcbench.api.design._INTERVALS", np.array([0.25, 1, 4]))
     found = mcbench.design(
         Experiment(diffusion=0.06, sigma=0.04, dt=0.04, exposure=0.04, frames=16), "dt", out=tmp_path
     )

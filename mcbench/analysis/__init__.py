@@ -1,1 +1,1 @@
-"""The verbs. The command line only calls these."""
+"""What `estimate`, `classify` and `compare` work out from users' own tracks."""

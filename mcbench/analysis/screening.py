@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from mcbench.core.tracks import Tracks
 from mcbench.io.readers.spots import counted, listed
-from mcbench.tracks import Tracks
 
 SAMPLE = 50_000  # steps that shares are measured on
 

@@ -8,10 +8,11 @@ import numpy as np
 from jaxtyping import Array, Int
 from scipy import optimize, special
 
-from mcbench.blocks import Block
-from mcbench.fitting import Data, Model, Undetermined
-from mcbench.likelihood import histogram
-from mcbench.likelihood.fused import sum_axes
+from mcbench.core.blocks import Block
+from mcbench.core.errors import Undetermined
+from mcbench.core.fitting import Data, Model
+from mcbench.numerics import histogram
+from mcbench.numerics.fused import sum_axes
 
 _POINTS = 200
 _FEWEST_DISPLACEMENTS = 50

@@ -1,7 +1,8 @@
 """`ceiling`: the likeliest state under the posterior at the true parameters, which no classifier can beat."""
 
 from mcbench.classifiers.switching.programs import Parameters, label
-from mcbench.fitting import Data, Fit, Options, Undetermined
+from mcbench.core.errors import Undetermined
+from mcbench.core.fitting import Data, Fit, Options
 
 __all__ = ["fit", "label"]
 

@@ -3,10 +3,10 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from mcbench.blocks import Block
 from mcbench.classifiers.threshold import Thresholded
-from mcbench.likelihood.fused import sum_axes
-from mcbench.likelihood.windows import positions, window_sums
+from mcbench.core.blocks import Block
+from mcbench.numerics.fused import sum_axes
+from mcbench.numerics.windows import positions, window_sums
 
 
 def measure(block: Block, segment: Int[Array, ""]) -> Float[Array, "step track"]:

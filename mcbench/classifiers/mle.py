@@ -7,12 +7,12 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from mcbench.blocks import Block
 from mcbench.classifiers.cdf import doubts, state_model
 from mcbench.classifiers.threshold import require_windows
-from mcbench.fitting import UNLABELLED, Data, Fit, Options
-from mcbench.likelihood.fused import best_state, log, sum_axes
-from mcbench.likelihood.windows import complete, window_sums
+from mcbench.core.blocks import Block
+from mcbench.core.fitting import UNLABELLED, Data, Fit, Options
+from mcbench.numerics.fused import best_state, log, sum_axes
+from mcbench.numerics.windows import complete, window_sums
 
 
 def fit(data: Data, states: int, options: Options) -> Fit:

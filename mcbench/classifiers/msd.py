@@ -8,12 +8,12 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from mcbench.blocks import Block
 from mcbench.classifiers.threshold import Thresholded, Window
-from mcbench.fitting import Data, Model, Options
-from mcbench.likelihood import histogram
-from mcbench.likelihood.fused import sum_axes
-from mcbench.likelihood.windows import window_sums
+from mcbench.core.blocks import Block
+from mcbench.core.fitting import Data, Model, Options
+from mcbench.numerics import histogram
+from mcbench.numerics.fused import sum_axes
+from mcbench.numerics.windows import window_sums
 
 
 def measure(block: Block, segment: Int[Array, ""], lags: tuple[object, ...]) -> Float[Array, "step track"]:

@@ -8,12 +8,13 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from mcbench.blocks import Block
 from mcbench.classifiers.cdf import doubts, state_model
-from mcbench.fitting import UNLABELLED, Data, Fit, Model, Options, Undetermined
-from mcbench.likelihood import histogram
-from mcbench.likelihood.fused import count_above
-from mcbench.likelihood.windows import complete
+from mcbench.core.blocks import Block
+from mcbench.core.errors import Undetermined
+from mcbench.core.fitting import UNLABELLED, Data, Fit, Model, Options
+from mcbench.numerics import histogram
+from mcbench.numerics.fused import count_above
+from mcbench.numerics.windows import complete
 
 Window = tuple[Any, ...]
 """The segment, then whatever else a measure takes."""

@@ -12,13 +12,14 @@ import numpy as np
 from jaxtyping import Array, Int
 from scipy.special import digamma, gammaln
 
-from mcbench.blocks import Block
 from mcbench.classifiers.cdf import count_squares
-from mcbench.fitting import UNLABELLED, Data, Fit, Model, Options, Undetermined
-from mcbench.likelihood import histogram
-from mcbench.likelihood.ascent import Ascent, ascend
-from mcbench.likelihood.fused import best_state, sum_axes, sum_rows
+from mcbench.core.blocks import Block
+from mcbench.core.errors import Undetermined
+from mcbench.core.fitting import UNLABELLED, Data, Fit, Model, Options
 from mcbench.likelihood.hmm import Posterior, forward_backward
+from mcbench.numerics import histogram
+from mcbench.numerics.fused import best_state, sum_axes, sum_rows
+from mcbench.numerics.squarem import Ascent, ascend
 
 TOLERANCE = 2e-8  # gain in the bound for each step of data, below which a fit has converged
 

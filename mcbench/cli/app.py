@@ -8,8 +8,7 @@ import typer
 
 import mcbench
 from mcbench.cli import files, judging, output, planning, sweeping
-from mcbench.errors import InputError
-from mcbench.fitting import Undetermined
+from mcbench.core.errors import InputError, Undetermined
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 

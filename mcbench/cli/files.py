@@ -9,8 +9,7 @@ import typer
 import mcbench
 from mcbench.cli import output
 from mcbench.cli.options import Columns, Device, Dims, Json, Overwrite, Seed, given, with_reading
-from mcbench.errors import InputError
-from mcbench.fitting import Undetermined
+from mcbench.core.errors import InputError, Undetermined
 
 Files = Annotated[list[Path], typer.Argument(help="Track files, in any format that inspect knows.")]
 Out = Annotated[Path | None, typer.Option(help="Folder for the tables, summary.json and report.html.")]

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from mcbench.experiment import Experiment
-from mcbench.parameters import EXPERIMENT, File, Parameter
+from mcbench.config.experiment import Experiment
+from mcbench.config.parameters import EXPERIMENT, File, Parameter
 
 Methods = Annotated[str | None, typer.Option("--method", metavar="A,B", help="Methods, separated by commas.")]
 Tracks = Annotated[str | None, typer.Option(metavar="N", help="Tracks to simulate in each cell.")]

@@ -19,9 +19,9 @@ from mcbench.cli.options import (
     given,
     with_experiment,
 )
-from mcbench.errors import InputError
-from mcbench.experiment import Experiment
-from mcbench.states import WAYS
+from mcbench.config.experiment import Experiment
+from mcbench.config.states import WAYS
+from mcbench.core.errors import InputError
 
 _USUAL_FRAMES = 250
 

@@ -21,8 +21,8 @@ from mcbench.cli.options import (
     given,
     with_experiment,
 )
-from mcbench.experiment import Experiment
-from mcbench.registry import PAPERS
+from mcbench.config.experiment import Experiment
+from mcbench.core.registry import PAPERS
 
 _MOST_ROWS = 60
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from mcbench.blocks import Block, padded_length
+from mcbench.config.experiment import Experiment
+from mcbench.core.blocks import Block, padded_length
 from mcbench.engine import programs
 from mcbench.engine.compiling import Program
 from mcbench.engine.layout import Layout
-from mcbench.experiment import Experiment
 from mcbench.simulation.noise import source_keys
 from mcbench.simulation.setting import Setting
 from mcbench.simulation.walk import Walk

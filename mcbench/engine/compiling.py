@@ -7,7 +7,7 @@ from typing import Any, ParamSpec
 
 import jax
 
-from mcbench.engine import kept
+from mcbench.engine import cache as kept
 
 Arguments = ParamSpec("Arguments")
 

@@ -12,14 +12,15 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from mcbench.config.experiment import Experiment
+from mcbench.config.parameters import MAX_X
+from mcbench.core.errors import Undetermined
+from mcbench.core.fitting import Census, Model
 from mcbench.engine.batches import Batch, by_track
 from mcbench.engine.devices import map_in_order, thread_count
 from mcbench.engine.layout import Layout
 from mcbench.engine.parts import Part
-from mcbench.experiment import Experiment
-from mcbench.fitting import Census, Model, Undetermined
-from mcbench.likelihood.fused import count_codes
-from mcbench.parameters import MAX_X
+from mcbench.numerics.fused import count_codes
 from mcbench.simulation.setting import true_model
 
 KEPT_BYTES = 800_000_000

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import jax
 
-from mcbench.errors import InputError, require_known
+from mcbench.core.errors import InputError, require_known
 
 Progress = Callable[[int, int], None]
 """Called with the tracks done and the tracks in all, counted over every cell."""

@@ -7,15 +7,15 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array
 
+from mcbench.config.experiment import Experiment
+from mcbench.core.tracks import Tracks
 from mcbench.engine.batches import Batch
 from mcbench.engine.compiling import Program, once
 from mcbench.engine.devices import map_in_order
 from mcbench.engine.layout import Layout
 from mcbench.engine.programs import over_blocks
-from mcbench.experiment import Experiment
-from mcbench.likelihood.fused import running_sum
+from mcbench.numerics.fused import running_sum
 from mcbench.simulation.walk import Walk, observe
-from mcbench.tracks import Tracks
 
 
 def simulate_tracks(experiment: Experiment, count: int, seed: int, device: Any) -> Tracks:

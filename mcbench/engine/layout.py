@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mcbench.blocks import CHUNK, padded_length
-from mcbench.experiment import Experiment
+from mcbench.config.experiment import Experiment
+from mcbench.core.blocks import CHUNK, padded_length
 
 # Rows × tracks in one call: on a CPU, about a millisecond of work on data that stays in cache.
 _BATCH_ELEMENTS = {"cpu": 350_000, "gpu": 22_000_000}

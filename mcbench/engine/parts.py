@@ -10,14 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from mcbench.blocks import Block, padded_length
+from mcbench.config.experiment import MAX_SUBSTEPS
+from mcbench.core.blocks import Block, padded_length
+from mcbench.core.errors import Undetermined
 from mcbench.engine import programs
 from mcbench.engine.batches import by_track
 from mcbench.engine.layout import Layout
-from mcbench.experiment import MAX_SUBSTEPS
-from mcbench.fitting import Undetermined
 from mcbench.likelihood import frames
-from mcbench.likelihood.fused import count_steps, sum_axes, sum_rows
+from mcbench.numerics.fused import count_steps, sum_axes, sum_rows
 
 
 @dataclass(frozen=True, eq=False)

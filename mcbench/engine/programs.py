@@ -12,12 +12,12 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array
 
-from mcbench.blocks import Block, Estimate
+from mcbench.core.blocks import Block, Estimate
+from mcbench.core.registry import Method
 from mcbench.engine.compiling import Program, compile_for, once
 from mcbench.engine.layout import EXACT, Layout
-from mcbench.engine.scoring.scores import Outcome, status_of
-from mcbench.likelihood.fused import count_steps
-from mcbench.registry import Method
+from mcbench.numerics.fused import count_steps
+from mcbench.scoring.scores import Outcome, status_of
 from mcbench.simulation.noise import Noise
 from mcbench.simulation.setting import Setting
 from mcbench.simulation.walk import Walk, observe, walk

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array
 
+from mcbench.core.errors import InputError
+from mcbench.core.fitting import MAX_CLASSES, Fit, Options
+from mcbench.core.registry import Method
 from mcbench.engine.datasets import DataSet
 from mcbench.engine.parts import Part
-from mcbench.errors import InputError
-from mcbench.fitting import MAX_CLASSES, Fit, Options
-from mcbench.likelihood.runs import enforce_duration
-from mcbench.registry import Method
+from mcbench.numerics.runs import enforce_duration
 
 
 class Variant(NamedTuple):

@@ -1,1 +1,1 @@
-"""Estimators of D, a file each. `mcbench.registry` names them."""
+"""Estimators of D, a file each. `mcbench.core.registry` names them."""

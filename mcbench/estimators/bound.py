@@ -4,9 +4,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from mcbench.blocks import Block, Truth
-from mcbench.likelihood.fused import count_steps, sum_rows
+from mcbench.core.blocks import Block, Truth
 from mcbench.likelihood.tridiagonal import likelihood_terms, pivot_scale
+from mcbench.numerics.fused import count_steps, sum_rows
 
 
 def relative_deviation(block: Block, truth: Truth) -> Float[Array, " track"]:

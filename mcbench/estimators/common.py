@@ -7,11 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from mcbench.blocks import Block
-from mcbench.fitting import Data, Undetermined
-from mcbench.likelihood import newton
-from mcbench.likelihood.fused import newton_sums
+from mcbench.core.blocks import Block
+from mcbench.core.errors import Undetermined
+from mcbench.core.fitting import Data
 from mcbench.likelihood.tridiagonal import log_likelihood
+from mcbench.numerics import newton
+from mcbench.numerics.fused import newton_sums
 
 
 class Common(NamedTuple):

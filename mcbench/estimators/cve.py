@@ -1,7 +1,7 @@
 """The covariance-based estimator (Vestergaard et al. 2014), for tracks with gaps."""
 
-from mcbench.blocks import Block, Estimate
-from mcbench.likelihood.fused import count_steps, sum_axes, sum_rows
+from mcbench.core.blocks import Block, Estimate
+from mcbench.numerics.fused import count_steps, sum_axes, sum_rows
 
 
 def estimate(block: Block) -> Estimate:

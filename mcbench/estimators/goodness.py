@@ -14,11 +14,12 @@ from jax import lax
 from jaxtyping import Array, Float
 from scipy import special
 
-from mcbench.blocks import Block
+from mcbench.core.blocks import Block
+from mcbench.core.errors import Undetermined
+from mcbench.core.fitting import Data
 from mcbench.estimators.common import fit_common, track_scores
-from mcbench.fitting import Data, Undetermined
-from mcbench.likelihood.fused import sum_axes, sum_rows
 from mcbench.likelihood.tridiagonal import residuals
+from mcbench.numerics.fused import sum_axes, sum_rows
 from mcbench.simulation.motion import blurred_steps
 from mcbench.simulation.noise import Noise, Source, source_keys
 

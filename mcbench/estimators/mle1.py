@@ -2,8 +2,8 @@
 
 import jax.numpy as jnp
 
-from mcbench.blocks import Block, Estimate
-from mcbench.likelihood.fused import count_steps, sum_axes, sum_rows
+from mcbench.core.blocks import Block, Estimate
+from mcbench.numerics.fused import count_steps, sum_axes, sum_rows
 
 
 def estimate(block: Block) -> Estimate:

@@ -7,12 +7,12 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
-from mcbench.blocks import INTERVAL_DROP, Block, Estimate
-from mcbench.likelihood import chebyshev
-from mcbench.likelihood.fused import count_steps, log, sum_rows
+from mcbench.core.blocks import INTERVAL_DROP, Block, Estimate
 from mcbench.likelihood.known_error import fit_diffusion
 from mcbench.likelihood.tridiagonal import Terms, likelihood_terms, pivot_scale
-from mcbench.likelihood.zoom import zoom
+from mcbench.numerics import chebyshev
+from mcbench.numerics.fused import count_steps, log, sum_rows
+from mcbench.numerics.grid_search import zoom
 
 # The solution of u + exp(-u) - 1 = s² / 2 as a series in s. It is off by 1e-4 at s = 2, the most that occurs.
 _STRETCH = (1, 1 / 6, 1 / 36, 1 / 270, 1 / 4320, -1 / 17010, -139 / 5443200, -1 / 204120)

@@ -6,9 +6,9 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from mcbench.blocks import Block, Estimate
-from mcbench.likelihood.fused import count_steps, sum_rows
-from mcbench.likelihood.msd import Curve, Path, empty_curve, extend_curve
+from mcbench.core.blocks import Block, Estimate
+from mcbench.numerics.fused import count_steps, sum_rows
+from mcbench.numerics.msd import Curve, Path, empty_curve, extend_curve
 
 
 class _Search(NamedTuple):

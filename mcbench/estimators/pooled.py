@@ -7,14 +7,15 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from mcbench.blocks import Block, Estimate
+from mcbench.core.blocks import Block, Estimate
+from mcbench.core.errors import Undetermined
+from mcbench.core.fitting import Data
 from mcbench.estimators import cve, mle2
 from mcbench.estimators.survey import FIT_STEPS, survey
-from mcbench.fitting import Data, Undetermined
-from mcbench.likelihood import newton
-from mcbench.likelihood.fused import newton_sums, unrolled
 from mcbench.likelihood.known_error import fit_diffusion
 from mcbench.likelihood.tridiagonal import log_likelihood
+from mcbench.numerics import newton
+from mcbench.numerics.fused import newton_sums, unrolled
 
 _QUANTILES, _EVEN = 20, 11
 _PILOT_STEPS, _PILOT_TRACKS = 20_000, 1_500  # on which most of the way is climbed

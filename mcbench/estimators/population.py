@@ -12,13 +12,14 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
 
-from mcbench.blocks import Block, Estimate
+from mcbench.core.blocks import Block, Estimate
+from mcbench.core.errors import Undetermined
+from mcbench.core.fitting import Data
 from mcbench.estimators import cve, mle2
 from mcbench.estimators.survey import FIT_STEPS, survey
-from mcbench.fitting import Data, Undetermined
-from mcbench.likelihood.ascent import ascend
-from mcbench.likelihood.fused import count_steps, sum_rows
 from mcbench.likelihood.tridiagonal import scaled_terms
+from mcbench.numerics.fused import count_steps, sum_rows
+from mcbench.numerics.squarem import ascend
 
 _DIFFUSIONS, _VARIANCES = 40, 28
 _FIT_TRACKS, _INNER_ROUNDS = 20_000, 8

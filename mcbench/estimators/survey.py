@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Array
 
-from mcbench.blocks import Block, Estimate
-from mcbench.fitting import Data, Undetermined
-from mcbench.likelihood import histogram
-from mcbench.likelihood.fused import count_steps
+from mcbench.core.blocks import Block, Estimate
+from mcbench.core.errors import Undetermined
+from mcbench.core.fitting import Data
+from mcbench.numerics import histogram
+from mcbench.numerics.fused import count_steps
 
 FIT_STEPS = 2_000_000
 """A distribution over tracks is fitted on a sample of at most about this many steps."""

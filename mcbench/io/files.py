@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mcbench.errors import InputError
+from mcbench.core.errors import InputError
 
 
 def make_folder(folder: Path) -> None:

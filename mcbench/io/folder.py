@@ -10,11 +10,11 @@ from typing import Any
 
 import pandas as pd
 
-from mcbench.errors import InputError
+from mcbench.core.errors import InputError
+from mcbench.core.version import __version__
 from mcbench.io.files import make_folder, replacing
 from mcbench.io.growth import adds_to
 from mcbench.io.work import holds_work
-from mcbench.version import __version__
 
 FORMAT = 1
 RECORD = "run.json"

@@ -4,8 +4,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from mcbench.experiment import Experiment
-from mcbench.fitting import Options
+from mcbench.config.experiment import Experiment
+from mcbench.core.fitting import Options
 
 _GROWS: dict[str, Callable[[Any, Any], bool]] = {
     "methods": lambda old, new: set(old) <= set(new),

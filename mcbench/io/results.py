@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from mcbench.errors import InputError
+from mcbench.config.parameters import AXES, Value, format_value
+from mcbench.core.errors import InputError
 from mcbench.io.folder import read_record, read_table
-from mcbench.parameters import AXES, Value, format_value
 
 if TYPE_CHECKING:
     import xarray

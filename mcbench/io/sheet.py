@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from mcbench.errors import InputError
+from mcbench.core.errors import InputError
 from mcbench.io.readers import WORKBOOKS
 from mcbench.io.readers.text import Text
 

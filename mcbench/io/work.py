@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mcbench.errors import InputError
+from mcbench.core.errors import InputError
 from mcbench.io.files import make_folder, replacing
 
 FOLDER = "work"

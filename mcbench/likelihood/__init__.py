@@ -1,1 +1,1 @@
-"""Pure array functions that the methods share."""
+"""The likelihoods that methods share, as pure array functions."""

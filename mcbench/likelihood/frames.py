@@ -10,8 +10,8 @@ led by a row of 0 that arrives at its first position, and `lost` is 1 in its las
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from mcbench.blocks import Block
-from mcbench.likelihood.fused import running_sum
+from mcbench.core.blocks import Block
+from mcbench.numerics.fused import running_sum
 
 
 def by_frame(block: Block, rows: int) -> Block:

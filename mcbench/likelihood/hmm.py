@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
-from mcbench.likelihood.fused import log, sum_axes, sum_rows
+from mcbench.numerics.fused import log, sum_axes, sum_rows
 
 
 class Posterior(NamedTuple):

@@ -6,10 +6,10 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array
 
-from mcbench.blocks import INTERVAL_DROP, Block, Estimate
-from mcbench.likelihood.fused import count_steps, sum_axes, sum_rows
+from mcbench.core.blocks import INTERVAL_DROP, Block, Estimate
 from mcbench.likelihood.tridiagonal import log_likelihood, mean_variance
-from mcbench.likelihood.zoom import zoom
+from mcbench.numerics.fused import count_steps, sum_axes, sum_rows
+from mcbench.numerics.grid_search import zoom
 
 
 def fit_diffusion(block: Block, variance: ArrayLike, tolerance: float, intervals: bool) -> Estimate:

@@ -14,8 +14,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
-from mcbench.blocks import Block
-from mcbench.likelihood.fused import log, sum_axes, sum_rows
+from mcbench.core.blocks import Block
+from mcbench.numerics.fused import log, sum_axes, sum_rows
 
 # Added to every hypothesis, so that a wild step cannot underflow them all. Its square is still a float32.
 _FLOOR = 1e-17

@@ -16,8 +16,8 @@ from jax import lax
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
-from mcbench.blocks import Block
-from mcbench.likelihood.fused import count_steps, fold_chunks, log, sum_rows
+from mcbench.core.blocks import Block
+from mcbench.numerics.fused import count_steps, fold_chunks, log, sum_rows
 
 Trials = Float[Array, "*trial track"]
 

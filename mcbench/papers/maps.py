@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mcbench.analysis.sweep import sweep
+from mcbench.api.sweep import sweep
 from mcbench.engine.devices import Progress
 from mcbench.io.results import Results
 from mcbench.papers.bosch.runs import WINDOWED
 from mcbench.plots.sweeps import draw_sweep
-from mcbench.spec import Spec
+from mcbench.sweeps.spec import Spec
 
 TITLE = "Correctness maps"
 TRACKS = 100

@@ -10,11 +10,11 @@ from matplotlib.colors import BoundaryNorm, Colormap, ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from mcbench.fitting import LEAST_LABELLED, MOST_ABSTENTION
+from mcbench.core.fitting import LEAST_LABELLED, MOST_ABSTENTION
+from mcbench.core.registry import METHODS
+from mcbench.plots.charts import Scale, colour_bar, heatmap
 from mcbench.plots.grid import Grid, View
-from mcbench.plots.marks import Scale, colour_bar, heatmap
 from mcbench.plots.style import is_limit, label, method_style, panels
-from mcbench.registry import METHODS
 
 _TIES = "A dot marks a lead of under two Monte Carlo errors.\nGrey: no answer, or none better than the commoner state."
 

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mcbench.plots.marks import BANDS, plain_log_ticks
+from mcbench.plots.charts import BANDS, plain_log_ticks
 from mcbench.plots.style import COLOURS, label, panels
 
 

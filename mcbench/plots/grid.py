@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcbench.errors import InputError, require_known
+from mcbench.config.parameters import AXES
+from mcbench.core.errors import InputError, require_known
 from mcbench.io.results import Results, table_value
-from mcbench.parameters import AXES
-from mcbench.plots.marks import Scale, text
+from mcbench.plots.charts import Scale, text
 
 _MOST_SLICES = 4
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import is_color_like, to_rgb
 from matplotlib.figure import Figure
 
-from mcbench.errors import InputError
+from mcbench.core.errors import InputError
 from mcbench.plots.style import panels
 
 PIXEL = 0.03  # µm

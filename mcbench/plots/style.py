@@ -8,9 +8,9 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
+from mcbench.config.parameters import AXES, OPTIONS
+from mcbench.core.registry import METHODS
 from mcbench.io.files import replacing
-from mcbench.parameters import AXES, OPTIONS
-from mcbench.registry import METHODS
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from mcbench.io.results import Results
 from mcbench.plots.best import draw_best
+from mcbench.plots.charts import BANDS, colour_bar, colour_scale, curve, heatmap, plain_log_ticks
 from mcbench.plots.grid import Grid, View
-from mcbench.plots.marks import BANDS, colour_bar, colour_scale, curve, heatmap, plain_log_ticks
 from mcbench.plots.style import COLOURS, is_limit, label, method_style, panels
 
 

@@ -7,7 +7,7 @@ from jax import lax
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float32, Int
 
-from mcbench.likelihood.fused import count_above, pick, running_sum, sum_rows
+from mcbench.numerics.fused import count_above, pick, running_sum, sum_rows
 from mcbench.simulation.noise import Noise, Source
 from mcbench.simulation.sampling import sample_frames
 from mcbench.simulation.setting import Setting, Switching

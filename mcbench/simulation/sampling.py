@@ -8,8 +8,8 @@ from jax import lax
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float32
 
-from mcbench.experiment import Experiment
-from mcbench.likelihood.fused import running_sum
+from mcbench.config.experiment import Experiment
+from mcbench.numerics.fused import running_sum
 from mcbench.simulation.noise import Noise, Source
 
 _UNLIMITED = 1e30

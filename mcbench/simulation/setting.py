@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Self
 import jax
 import numpy as np
 
-from mcbench.experiment import Experiment
-from mcbench.fitting import Model
+from mcbench.config.experiment import Experiment
+from mcbench.config.states import Places
+from mcbench.core.fitting import Model
 from mcbench.simulation.sampling import Sampling
-from mcbench.states import Places
 
 Numbers = tuple[float, ...]
 

@@ -7,8 +7,8 @@ from jax import lax
 from jax.typing import ArrayLike, DTypeLike
 from jaxtyping import Array, Float, Float32, Int
 
-from mcbench.blocks import Block, Truth
-from mcbench.likelihood.fused import pick, sum_rows
+from mcbench.core.blocks import Block, Truth
+from mcbench.numerics.fused import pick, sum_rows
 from mcbench.simulation.motion import Motion, steady_motion, switching_motion
 from mcbench.simulation.noise import Noise, Source
 from mcbench.simulation.setting import Setting

@@ -9,8 +9,9 @@ from mcbench.classifiers import cdf
 from mcbench.classifiers.switching.family import expected_occupancy
 from mcbench.classifiers.switching.programs import Parameters, label, probabilities
 from mcbench.classifiers.switching.search import PILOT_STEPS, Found, Search
-from mcbench.fitting import MAX_CLASSES, Data, Fit, Model, Options, Undetermined
-from mcbench.likelihood import histogram, newton
+from mcbench.core.errors import Undetermined
+from mcbench.core.fitting import MAX_CLASSES, Data, Fit, Model, Options
+from mcbench.numerics import histogram, newton
 
 __all__ = ["alternatives", "describe", "evidence", "fit", "label", "probabilities"]
 

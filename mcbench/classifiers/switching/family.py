@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcbench.fitting import Census, Data, Model
+from mcbench.config.states import exponential
+from mcbench.core.fitting import Census, Data, Model
 from mcbench.likelihood.smoother import Chain
-from mcbench.states import exponential
 
 MOST_RATE = 3.0  # for each frame; faster switching leaves no trace of the states
 

@@ -8,12 +8,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from mcbench.blocks import Block
 from mcbench.classifiers.switching.family import chain
-from mcbench.fitting import UNLABELLED, Data, Model, Undetermined
+from mcbench.core.blocks import Block
+from mcbench.core.errors import Undetermined
+from mcbench.core.fitting import UNLABELLED, Data, Model
 from mcbench.likelihood import smoother
-from mcbench.likelihood.fused import best_state, newton_sums
 from mcbench.likelihood.smoother import Chain, Reach
+from mcbench.numerics.fused import best_state, newton_sums
 
 MOST_HISTORIES = 64
 

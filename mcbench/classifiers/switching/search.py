@@ -9,8 +9,8 @@ import numpy as np
 from mcbench.classifiers import cdf
 from mcbench.classifiers.switching import programs
 from mcbench.classifiers.switching.family import Family, chain
-from mcbench.fitting import Data, Model, Options
-from mcbench.likelihood import histogram, newton
+from mcbench.core.fitting import Data, Model, Options
+from mcbench.numerics import histogram, newton
 
 PILOT_STEPS = 110_000
 """Starts are compared on a sample of this size, so that a large data set takes only a few passes."""

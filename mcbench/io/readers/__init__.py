@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from mcbench.errors import InputError
+from mcbench.core.errors import InputError
 from mcbench.io.readers.spots import Columns, Spots
 
 MAX_BYTES = 50 * 10**9

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from mcbench.errors import InputError
+from mcbench.config.parameters import EXPERIMENT
+from mcbench.core.errors import InputError
 from mcbench.io.readers.delimited import read_delimited
 from mcbench.io.readers.formats import USUAL_NAMES
 from mcbench.io.readers.header import Layout, Rows, cell, count_numbers, locate
 from mcbench.io.readers.spots import Columns, Spots, Stated, listed
 from mcbench.io.readers.text import Text
 from mcbench.io.readers.units import split_name
-from mcbench.parameters import EXPERIMENT
 
 _NAMES = {
     "track": [*USUAL_NAMES["track"].split(), "id"],

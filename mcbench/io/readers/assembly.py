@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mcbench.errors import InputError
+from mcbench.core.errors import InputError
 from mcbench.io.readers.spots import Spots, Stated, counted, listed
 
 MAX_FRAME = 2**31 - 1

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcbench.errors import InputError
+from mcbench.core.errors import InputError
+from mcbench.core.tracks import Tracks
 from mcbench.io.readers.assembly import Assembled
 from mcbench.io.readers.spots import Stated
 from mcbench.io.readers.units import LENGTHS, TIMES
-from mcbench.tracks import Tracks
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
-from mcbench.errors import InputError
+from mcbench.core.errors import InputError
 from mcbench.io.readers.header import HEAD_ROWS, MISSING, NUMBER, Layout, Rows, cell, count_numbers, find_layout
 from mcbench.io.readers.slices import Arrays, gather
 from mcbench.io.readers.spots import Columns, Spots

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from mcbench.errors import InputError
+from mcbench.core.errors import InputError
 from mcbench.io.readers.formats import NOT_SPOTS, OTHER, USUAL_NAMES, Format, recognise
 from mcbench.io.readers.spots import Columns, Stated, listed
 from mcbench.io.readers.units import LENGTHS, TIMES, length_unit, split_name, time_unit, unit_of

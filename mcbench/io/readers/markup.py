@@ -7,7 +7,7 @@ from xml.parsers import expat
 
 import numpy as np
 
-from mcbench.errors import InputError
+from mcbench.core.errors import InputError
 from mcbench.io.readers.branches import follow_links
 from mcbench.io.readers.spots import Columns, Spots, Stated, counted, listed, refuse_columns
 from mcbench.io.readers.text import Text

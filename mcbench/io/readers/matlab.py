@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.io
 
-from mcbench.errors import InputError
+from mcbench.core.errors import InputError
 from mcbench.io.readers.branches import follow_links
 from mcbench.io.readers.spots import Columns, Spots, Stated, listed, refuse_columns
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from mcbench.errors import InputError, require_known
+from mcbench.core.errors import InputError, require_known
 
 ROLES = ("track", "frame", "x", "y", "z", "t", "error")
 Columns = dict[str, str]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from mcbench.errors import InputError
+from mcbench.core.errors import InputError
 from mcbench.io.readers.header import Layout
 from mcbench.io.readers.spots import Spots
 from mcbench.io.readers.units import LENGTHS, length_unit

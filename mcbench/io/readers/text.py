@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from mcbench.errors import InputError
+from mcbench.core.errors import InputError
 
 HEAD_BYTES = 2**18
 

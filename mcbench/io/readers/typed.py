@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from mcbench.errors import InputError
+from mcbench.core.errors import InputError
 from mcbench.io.readers.header import HEAD_ROWS, Layout, find_layout
 from mcbench.io.readers.spots import Columns, Spots, listed
 from mcbench.io.readers.table import table_spots

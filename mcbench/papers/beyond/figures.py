@@ -11,10 +11,10 @@ from mcbench.io.results import Results
 from mcbench.papers.beyond.runs import ESTIMATORS, LABELS
 from mcbench.papers.bosch.figures import draw_curves
 from mcbench.papers.shuang.runs import NANOCARS
-from mcbench.plots.marks import BANDS
+from mcbench.plots.charts import BANDS
 from mcbench.plots.style import COLOURS, panels
 from mcbench.plots.sweeps import draw_sweep
-from mcbench.spec import Spec
+from mcbench.sweeps.spec import Spec
 
 
 def draw(table: Callable[[str], pd.DataFrame]) -> Iterator[tuple[str, Figure]]:

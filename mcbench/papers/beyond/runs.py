@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcbench.analysis.classify import classify
-from mcbench.analysis.estimate import estimate
-from mcbench.analysis.simulate import simulate
-from mcbench.analysis.sweep import sweep
+from mcbench.api.classify import classify
+from mcbench.api.estimate import estimate
+from mcbench.api.simulate import simulate
+from mcbench.api.sweep import sweep
+from mcbench.config.experiment import Experiment
+from mcbench.core.tracks import Tracks
 from mcbench.engine.devices import Progress
-from mcbench.experiment import Experiment
 from mcbench.papers.bosch import runs as bosch
 from mcbench.papers.shuang.runs import NANOCARS, filtered
-from mcbench.tracks import Tracks
 
 ESTIMATORS: dict[str, Any] = {
     "methods": ["mle1", "mle2", "pooled", "bound"],

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from mcbench.papers.bosch.runs import CASES, PERCENTILES
+from mcbench.plots.charts import BANDS, Scale, curve
 from mcbench.plots.images import PIXEL, draw_states
-from mcbench.plots.marks import BANDS, Scale, curve
 from mcbench.plots.style import COLOURS, label, method_style, panels
 
 _TITLES = {"stripes": "Slow stripes of 120 nm, 600 nm apart", "receptor": "EGF receptor settings"} | {

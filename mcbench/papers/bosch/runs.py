@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcbench.analysis.classify import classify
-from mcbench.analysis.simulate import simulate
-from mcbench.analysis.sweep import sweep
+from mcbench.api.classify import classify
+from mcbench.api.simulate import simulate
+from mcbench.api.sweep import sweep
+from mcbench.config.experiment import Experiment
 from mcbench.engine.devices import Progress
-from mcbench.engine.sweeps.classifying import Scores
-from mcbench.engine.sweeps.run import Run
-from mcbench.engine.sweeps.runners import Local
-from mcbench.experiment import Experiment
 from mcbench.plots.images import PIXEL, count_pixels
-from mcbench.spec import Spec
+from mcbench.sweeps.classifying import Scores
+from mcbench.sweeps.run import Run
+from mcbench.sweeps.runners import Local
+from mcbench.sweeps.spec import Spec
 
 A = Experiment(diffusion=(0.06, 0.015), lifetime=0.3, sigma=0.04, dt=0.04, frames=1000)
 CASES = {"A": A, "B": replace(A, sigma=0.02), "C": replace(A, lifetime=(0.9, 0.3)), "D": replace(A, lifetime=0.9)}

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from mcbench.papers.shuang.runs import LOG_VARIANCE, LOG_VARIANCE_SPREAD, NANOCAR_TRACKS, NANOCARS
-from mcbench.plots.marks import Scale, colour_bar, colour_scale, heatmap
+from mcbench.plots.charts import Scale, colour_bar, colour_scale, heatmap
 from mcbench.plots.style import COLOURS, label, panels
 
 _NAMES = {"mle1": "MLE(1)", "mle2": "MLE(2)", "olsf": "OLSF"}

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from mcbench.analysis.estimate import estimate
-from mcbench.analysis.simulate import simulate
-from mcbench.analysis.study.per_track import passes_filter
-from mcbench.analysis.sweep import sweep
+from mcbench.analysis.per_track import passes_filter
+from mcbench.api.estimate import estimate
+from mcbench.api.simulate import simulate
+from mcbench.api.sweep import sweep
+from mcbench.config.experiment import Experiment
 from mcbench.engine.devices import Progress
-from mcbench.experiment import Experiment
 
 NOISE_FREE = {
     "methods": ["mle1"],

@@ -1,1 +1,0 @@
-"""What `estimate`, `classify` and `compare` work out from users' own tracks."""

@@ -1,0 +1,1 @@
+"""The verbs. The command line only calls these."""

@@ -1,0 +1,196 @@
+"""`design`: the settings that reach a stated precision or correctness."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcbench.api.design_trials import MOST_POSITIONS, Row, Trials
+from mcbench.config.experiment import Experiment
+from mcbench.config.parameters import SEED, TRACKS, Parameter
+from mcbench.core.errors import InputError, require_known
+from mcbench.engine.devices import choose_device, describe_device
+from mcbench.io import folder
+from mcbench.io.claims import with_error
+
+MOST_FRAMES = 2401
+
+_RMSE = Parameter("rmse", "Relative error of D to reach", 1e-4, 10)
+_CORRECTNESS = Parameter("correctness", "Share of right labels to reach", 0, 1)
+_INTERVALS = 2.0 ** np.arange(-3, 3.1, 0.5)
+_AS_GOOD = {"rmse": 0.02, "correctness": 0.002}
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The value of `find` to use (None if there is none), the reason, and a row for every setting that was tried."""
+
+    find: str
+    value: float | None
+    reason: str
+    table: pd.DataFrame
+
+
+def design(
+    experiment: Experiment,
+    find: str = "frames",
+    *,
+    rmse: float | str | None = None,
+    correctness: float | str | None = None,
+    method: str | list[str] | None = None,
+    tracks: int = 1000,
+    seed: int = 0,
+    out: str | PathLike[str] | None = None,
+    device: str = "auto",
+    overwrite: bool = False,
+) -> Design:
+    """Find the `frames` or `tracks` that reach an `rmse` or a `correctness`, or the best `dt` for a photon budget.
+
+    For `frames` the rmse is that of one track's D; otherwise it is that of the data set's. With `out`,
+    the folder gets the table and a plot.
+    """
+    find = require_known(find, ("frames", "tracks", "dt"), "quantity to find")
+    if (rmse is not None) + (correctness is not None) != (find != "dt"):
+        wanted = "takes no target" if find == "dt" else "needs one target: rmse or correctness"
+        raise InputError(f"Finding {find} {wanted}.")
+    labels = correctness is not None or (find == "dt" and experiment.states.switches)
+    if method is not None and not (labels or find == "frames"):
+        raise InputError("The data set's D comes from the exact likelihood, so method does not apply.")
+    target = None if find == "dt" else _CORRECTNESS.parse(correctness) if labels else _RMSE.parse(rmse)
+    trials = Trials(labels, method or ("switching" if labels else "mle1,mle2"), SEED.parse(seed), device)
+    tracks = TRACKS.parse(tracks)
+    if trials.spec(experiment, tracks).classifies != labels:
+        raise InputError("correctness is for classifiers, and rmse for estimators. Choose another method.")
+
+    def search() -> Design:
+        if target is None:
+            return _best_interval(experiment, tracks, trials)
+        if find == "frames":
+            return _frames(experiment, tracks, target, trials)
+        return _tracks(experiment, target, trials)
+
+    if out is None:
+        return search()
+    from mcbench.api.plot import plot
+
+    spec = {"design": find, "target": target} | trials.spec(experiment, tracks).to_dict()
+    record = folder.new_record(spec, describe_device(choose_device(device)))
+    with folder.claimed(Path(out), record, overwrite):
+        found = search()
+        folder.save(Path(out), record, {"design": found.table.assign(chosen=found.table[find] == found.value)})
+    plot(out, overwrite=overwrite)
+    return found
+
+
+def _frames(experiment: Experiment, tracks: int, target: float, trials: Trials) -> Design:
+    def measure(frames: int) -> Row:
+        count = tracks if trials.labels else max(2000, 2_000_000 // max(frames, 20))
+        return trials.best_method(replace(experiment, frames=frames, steps=None), count)
+
+    most = min(MOST_FRAMES, max(MOST_POSITIONS // tracks, 6)) if trials.labels else MOST_FRAMES
+    least = max(3, experiment.shortest or 0)
+    ladder = sorted({frames for frames in (6, 21, 61, 241, 1001) if least <= frames < most} | {max(most, least)})
+    return _smallest("frames", measure, least, ladder, target, trials)
+
+
+def _tracks(experiment: Experiment, target: float, trials: Trials) -> Design:
+    if trials.labels:
+        most = max(MOST_POSITIONS // (experiment.most_steps + 1), 10)
+        ladder = [count for count in (10 * 4**power for power in range(10)) if count < most] + [most]
+        return _smallest("tracks", lambda count: trials.best_method(experiment, count), 1, ladder, target, trials)
+    one = trials.common_error(experiment, 1)
+    if math.isnan(one["rmse"]):
+        return Design("tracks", None, "Tracks are too short to tell D from σ.", pd.DataFrame([{"tracks": 1} | one]))
+    needed = math.ceil((one["rmse"] / target) ** 2)
+    counts = sorted({max(1, round(needed * factor)) for factor in _INTERVALS})
+    table = pd.DataFrame([{"tracks": count} | {key: one[key] / math.sqrt(count) for key in one} for count in counts])
+    doubt = 2 * needed * one["rmse_mcse"] / one["rmse"]
+    reason = (
+        f"{needed:,} ± {math.ceil(doubt):,} tracks give the data set's D a standard error of {target:.3g} of itself."
+    )
+    return Design("tracks", needed, reason, table)
+
+
+def _smallest(
+    find: str, measure: Callable[[int], Row], least: int, ladder: list[int], target: float, trials: Trials
+) -> Design:
+    """Climb the ladder until the target is met, then bisect to within 2% (10% for fitted classifiers)."""
+    rows: dict[int, Row] = {}
+    low, high = least - 1, None
+    for value in ladder:
+        rows[value] = measure(value)
+        if trials.reaches(rows[value], target):
+            high = value
+            break
+        low = value
+        if trials.labels and find == "tracks" and rows[value]["ceiling"] + 4 * rows[value]["ceiling_mcse"] < target:
+            break
+    while high and high - low > max(1, (0.1 if trials.labels else 0.02) * high):
+        middle = max(low + 1, round(math.sqrt(max(low, 1) * high)))
+        rows[middle] = measure(middle)
+        low, high = (low, middle) if trials.reaches(rows[middle], target) else (middle, high)
+    table = pd.DataFrame([{find: value} | rows[value] for value in sorted(rows)])
+    last = rows[high or low]
+    result = f"{last['method']} has {trials.metric} {with_error(last[trials.metric], last[trials.metric + '_mcse'])}"
+    result = f"{last['method']} often has no answer" if math.isnan(last[trials.metric]) else result
+    result += f", and no method can pass {last['ceiling']:.3f}" if last.get("ceiling", math.nan) > 0 else ""
+    lead = f"With {high:,} {find}" if high else f"The target was not reached. With {low:,} {find}"
+    short = (
+        f" {last['failed']:.0%} of the tracks are too short to fit."
+        if last["failed"] >= 0.01 and not trials.labels
+        else ""
+    )
+    return Design(find, high, f"{lead}, {result}.{short}", table)
+
+
+def _best_interval(experiment: Experiment, tracks: int, trials: Trials) -> Design:
+    if not (experiment.exposure and experiment.error and experiment.diffusion):
+        raise InputError(
+            "A photon budget starts from diffusion, and from the sigma that you get at one dt and exposure."
+        )
+    measure = trials.best_method if trials.labels else trials.common_error
+    rows = []
+    for factor in _INTERVALS.tolist():
+        try:
+            changed = _at_interval(experiment, factor)
+        except InputError:
+            continue  # past a parameter's range
+        settings = {"dt": changed.dt, "exposure": changed.exposure, "sigma": changed.error, "frames": changed.frames}
+        rows.append(settings | measure(changed, tracks))
+    table, metric = pd.DataFrame(rows), trials.metric
+    if table.empty or table[metric].isna().all():
+        return Design("dt", None, "No frame interval near this one gives an answer.", table)
+    best = table.loc[table[metric].idxmax() if trials.labels else table[metric].idxmin()]
+    close = table[(table[metric] - best[metric]).abs() <= _AS_GOOD[metric] * (1 if trials.labels else best[metric])]
+    chosen = close.iloc[-1]
+    reason = (
+        f"At dt = {chosen['dt']:.3g} s, with σ = {1000 * chosen['sigma']:.3g} nm, {tracks:,} molecules give {metric} "
+        f"{with_error(chosen[metric], chosen[metric + '_mcse'])}."
+    )
+    if len(close) > 1:
+        reason += f" Shorter intervals, down to {close['dt'].min():.3g} s, are as good."
+    if chosen["dt"] in (table["dt"].min(), table["dt"].max()):
+        reason += " That is the end of the range that was tried, so the best may lie beyond it."
+    return Design("dt", float(chosen["dt"]), reason, table)
+
+
+def _at_interval(experiment: Experiment, factor: float) -> Experiment:
+    """The same light and duty cycle: σ² falls as 1/exposure, and a molecule lasts the same time."""
+    if experiment.frames is None:
+        raise InputError("A photon budget needs frames.")
+    losses = [-math.expm1(factor * math.log1p(-chance)) for chance in experiment.by_state("bleaching")]
+    changes: dict[str, Any] = {
+        "dt": float(f"{experiment.interval * factor:.12g}"),
+        "sigma": [sigma / math.sqrt(factor) for sigma in experiment.sigmas],
+        "bleaching": losses,
+        "frames": round(experiment.frames / factor),
+        "shortest": experiment.shortest and max(1, round(experiment.shortest / factor)),
+        "dark_run": experiment.dark_run and max(1, experiment.dark_run / factor),
+    }
+    changes["exposure"] = min(experiment.exposure * factor, changes["dt"])
+    return replace(experiment, x=None, **changes)

@@ -1,0 +1,45 @@
+"""`simulate`: tracks with their ground truth."""
+
+from os import PathLike
+from pathlib import Path
+
+from mcbench.config.experiment import Experiment
+from mcbench.config.parameters import SEED, TRACKS
+from mcbench.core.errors import InputError
+from mcbench.core.tracks import Tracks
+from mcbench.engine.devices import choose_device
+from mcbench.engine.drawing import simulate_tracks
+from mcbench.io.files import make_folder
+
+MAX_POSITIONS = 200_000_000
+
+
+def simulate(
+    experiment: Experiment,
+    tracks: int = 1000,
+    seed: int = 0,
+    *,
+    out: str | PathLike[str] | None = None,
+    device: str = "auto",
+    overwrite: bool = False,
+) -> Tracks:
+    """Draw tracks, and write them to the CSV file `out` if it is given. A sweep with this seed sees the same ones."""
+    tracks, seed = int(TRACKS.parse_one(tracks)), int(SEED.parse_one(seed))
+    if (positions := tracks * (experiment.most_steps + 1)) > MAX_POSITIONS:
+        raise InputError(
+            f"{tracks:,} tracks of this length are up to {positions:,} positions, past the limit of {MAX_POSITIONS:,} "
+            "that simulate holds in memory. Ask for fewer tracks; a sweep has no such limit."
+        )
+    if out is not None and (Path(out).is_dir() or str(out).endswith("/")):
+        raise InputError(f"{out} is a folder. Give a file name as --out, such as tracks.csv.")
+    if out is not None and Path(out).exists() and not overwrite:
+        raise InputError(f"{out} exists. Choose another --out, or pass --overwrite to replace it.")
+    chosen = choose_device(device)
+    if out is not None:
+        make_folder(Path(out).parent)
+    drawn = simulate_tracks(experiment, tracks, seed, chosen)
+    if out is not None:
+        from mcbench.io.tables import write_table
+
+        write_table(drawn.columns(), Path(out))
+    return drawn

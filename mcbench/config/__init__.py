@@ -1,0 +1,1 @@
+"""What users set, with each value's meaning, unit and range. It needs no JAX."""

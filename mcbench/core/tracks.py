@@ -1,0 +1,136 @@
+"""Ragged tracks in µm and seconds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mcbench.core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from jaxtyping import Bool, Float, Int
+
+
+@dataclass(frozen=True, eq=False)
+class Tracks:
+    """Localisations in order of track, then frame. A dark frame has no row, so a track may have none."""
+
+    lengths: Int[np.ndarray, " track"]  # localisations in each track
+    frame: Int[np.ndarray, " row"]
+    positions: Float[np.ndarray, "row dim"]  # µm
+    dt: float  # s
+    exposure: float | None  # s; None if it is not known
+    truth: dict[str, np.ndarray] = field(default_factory=dict)  # `true_…` columns of simulated tracks, a value per row
+    errors: Float[np.ndarray, " row"] | None = None  # each position's σ per axis in µm, if it is known
+    ids: np.ndarray | None = None  # each track's number or name in its file; by default 0, 1, 2…
+    name: str = ""  # of the file
+    notes: tuple[str, ...] = ()  # what was left out on reading, and why
+
+    def __post_init__(self) -> None:
+        rows = int(self.lengths.sum())
+        if self.positions.ndim != 2 or not 1 <= self.dims <= 3:
+            raise InputError("positions must have a row for each localisation, and one to three columns.")
+        if any(len(column) != rows for column in (self.frame, self.positions, self.errors) if column is not None):
+            raise InputError(f"lengths add up to {rows}, so frame, positions and errors must each have as many rows.")
+        if self.ids is not None and len(self.ids) != len(self.lengths):
+            raise InputError("ids must have a value for each track.")
+        if not (0 < self.dt < np.inf and 0 <= (self.exposure or 0) <= self.dt):
+            raise InputError(
+                f"dt must be above 0, and exposure from 0 to dt, in seconds: not {self.dt} and {self.exposure}."
+            )
+        if self.errors is not None and not (np.isfinite(self.errors) & (self.errors >= 0)).all():
+            raise InputError("errors must be finite and not negative.")
+        wrong = np.r_[False, self.frame[1:] <= self.frame[:-1]][:rows]
+        wrong[self.starts[self.lengths > 0]] = False
+        if self.frame.dtype.kind == "f":
+            wrong |= self.frame != np.round(self.frame)
+        if wrong.any():
+            track = np.searchsorted(np.cumsum(self.lengths), wrong.argmax(), side="right")
+            raise InputError(
+                f"In track {track} the frames are not whole numbers that rise. Sort them, and remove repeats."
+            )
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __repr__(self) -> str:
+        return f"<Tracks: {len(self)} tracks, {len(self.frame)} localisations, {self.dims}-D, dt {self.dt:g} s>"
+
+    @property
+    def dims(self) -> int:
+        return self.positions.shape[1]
+
+    @property
+    def blur(self) -> float:
+        """R. If the exposure is not known it is the largest, which leaves a track's D as it is and σ an upper limit."""
+        return (self.dt if self.exposure is None else self.exposure) / (6 * self.dt)
+
+    @property
+    def starts(self) -> Int[np.ndarray, " track"]:
+        """Each track's first row."""
+        return np.cumsum(self.lengths) - self.lengths
+
+    @property
+    def durations(self) -> Int[np.ndarray, " track"]:
+        """Frames from each track's first position to its last."""
+        durations, seen = np.zeros(len(self), int), self.lengths > 0
+        first = self.starts[seen]
+        durations[seen] = self.frame[first + self.lengths[seen] - 1] - self.frame[first]
+        return durations
+
+    @property
+    def labels(self) -> np.ndarray:
+        """What each track is called in tables."""
+        return np.arange(len(self)) if self.ids is None else self.ids
+
+    @property
+    def owners(self) -> Int[np.ndarray, " row"]:
+        """The index of each row's track."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def keep(self, rows: Bool[np.ndarray, " row"]) -> Tracks:
+        """The same tracks with only some of their rows."""
+        return self._taken(rows, np.bincount(self.owners[rows], minlength=len(self)), self.ids)
+
+    def select(self, indices: Int[np.ndarray, " chosen"]) -> Tracks:
+        """Some of the tracks."""
+        lengths = self.lengths[indices]
+        rows = consecutive(lengths, self.starts[indices])
+        return self._taken(rows, lengths, self.labels[indices])
+
+    def _taken(self, rows: np.ndarray, lengths: np.ndarray, ids: np.ndarray | None) -> Tracks:
+        truth = {name: values[rows] for name, values in self.truth.items()}
+        errors = None if self.errors is None else self.errors[rows]
+        frame, positions = self.frame[rows], self.positions[rows]
+        return replace(self, lengths=lengths, frame=frame, positions=positions, truth=truth, errors=errors, ids=ids)
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """The columns of a track file."""
+        return {
+            "track": np.repeat(self.labels, self.lengths),
+            "frame": self.frame,
+            "t_s": np.round(self.frame * self.dt, 12),
+            **{f"{axis}_um": values for axis, values in zip("xyz", self.positions.T, strict=False)},
+            "exposure_s": np.full(len(self.frame), np.nan if self.exposure is None else self.exposure),
+            **self.truth,
+        }
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row per localisation."""
+        import pandas as pd
+
+        return pd.DataFrame(self.columns())
+
+
+def consecutive(counts: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+    """For each count in turn, that many numbers from its first."""
+    return np.arange(counts.sum()) + np.repeat(firsts + counts - np.cumsum(counts), counts)
+
+
+def require_tracks(tracks: object) -> None:
+    if not isinstance(tracks, Tracks):
+        raise InputError(f"Expected mcbench.Tracks, not {type(tracks).__name__}.")

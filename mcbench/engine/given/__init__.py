@@ -1,1 +1,0 @@
-"""Users' ragged tracks on their way to the device and back."""

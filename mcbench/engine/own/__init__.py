@@ -1,1 +1,0 @@
-"""Users' own functions as methods, and the checks that every method passes."""

@@ -1,0 +1,85 @@
+"""Runs tasks on this machine's devices. `cluster.py` runs the same tasks on many machines."""
+
+import itertools
+import platform
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import jax
+import numpy as np
+
+import mcbench.core.version
+from mcbench.config.parameters import Parameter
+from mcbench.core.errors import InputError
+from mcbench.engine.devices import choose_device, describe_device, map_in_order, thread_count
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_THREADS = Parameter("threads", "Tasks that run at once", 1, 4096, whole=True)
+
+
+class Place(NamedTuple):
+    """Where a task runs, and the threads that it may use."""
+
+    device: Any
+    threads: int
+
+
+class Runner(Protocol):
+    device: str  # in words
+    platform: str
+    slots: int  # tasks that run at once
+
+    def map(self, function: Callable[[Task, Place], Result], tasks: Iterable[Task], count: int) -> Iterator[Result]:
+        """The results of `count` tasks in order, with only a few in flight."""
+
+    def numerics(self) -> dict[str, str]:
+        """All that a result's last digits depend on."""
+
+
+class Local:
+    """Every device of the chosen kind, each with threads of its own."""
+
+    def __init__(self, device: str = "auto", threads: int | None = None) -> None:
+        first = choose_device(device)
+        self.devices = [each for each in jax.local_devices(backend=first.platform) if _is_like(each, first)]
+        self.device, self.platform = describe_device(first), first.platform
+        usual = max(thread_count(first) * (1 if self.platform == "cpu" else len(self.devices)), len(self.devices))
+        self.slots = usual if threads is None else _THREADS.parse(threads)
+        self._turns, self._thread = itertools.count(), threading.local()
+
+    def map(self, function: Callable[[Task, Place], Result], tasks: Iterable[Task], count: int) -> Iterator[Result]:
+        # With too few tasks to fill the threads, each may spread its own blocks over them.
+        outer = max(1, min(count, self.slots))
+        return map_in_order(lambda task: self.run(function, task, self.slots // outer), tasks, self.devices[0], outer)
+
+    def run(self, function: Callable[[Task, Place], Result], task: Task, threads: int = 1) -> Result:
+        """Run a task on the calling thread's device."""
+        if not hasattr(self._thread, "device"):
+            self._thread.device = self.devices[next(self._turns) % len(self.devices)]
+        device = self._thread.device
+        try:
+            with jax.default_device(device):
+                return function(task, Place(device, min(threads, thread_count(device))))
+        except (jax.errors.JaxRuntimeError, MemoryError) as error:
+            if not isinstance(error, MemoryError) and "RESOURCE_EXHAUSTED" not in str(error):
+                raise
+            raise InputError(
+                f"The {self.device} ran out of memory. Stop other programs that use it, or lower --threads. "
+                "Finished work in --out is kept, and the same command carries on."
+            ) from None
+
+    def numerics(self) -> dict[str, str]:
+        versions = {"mcbench": mcbench.core.version.__version__, "jax": jax.__version__, "numpy": np.__version__}
+        return versions | {
+            "mcbench source": mcbench.core.version.source_digest(),
+            "device": self.device,
+            "machine": platform.machine(),
+        }
+
+
+def _is_like(device: Any, other: Any) -> bool:
+    """Cards of different models round differently."""
+    return device.device_kind == other.device_kind
