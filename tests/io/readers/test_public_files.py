@@ -9,7 +9,7 @@ import mcbench
 from mcbench.analysis.screening import linking_radius, screen
 from mcbench.api.read import inspect, read
 
-DATA = Path(__file__).parent.parent.parent / "shared" / "data"
+DATA = Path(__file__).parents[4] / "shared" / "data"
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the public files are not beside the checkout")
 
 # tracks, one-point tracks, localisations, untracked, gaps, dims; msd1; unit; dt
