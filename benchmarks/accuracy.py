@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from benchmarks.timing import print_table
-from tests.oracles import mle2_shortfalls
+from tests.internals import mle2_shortfalls
 
 X = (0, 0.01, 0.1, 1, 10, 100)
 BLINKING_AND_BLUR = ((0, 0), (0.3, 0), (0.5, 1 / 6))

@@ -12,7 +12,7 @@ from benchmarks.timing import keep_to_cores, machine, print_table, side_by_side
 from mcbench.core.registry import METHODS
 from mcbench.engine.layout import Layout
 from mcbench.engine.programs import estimate_program
-from tests.oracles import to_batches
+from tests.internals import to_batches
 
 X = {"from": 0.01, "to": 100, "points": 25, "scale": "log"}
 YARDSTICKS = {guarded: peers.numba_loop(guarded) for guarded in (False, True)}

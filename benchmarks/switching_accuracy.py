@@ -10,7 +10,7 @@ import mcbench
 from benchmarks.timing import print_table
 from mcbench.papers.bosch.runs import CASES, A
 from tests import oracles
-from tests.test_switching import smoothed
+from tests.internals import smoothed
 
 
 def enumeration():

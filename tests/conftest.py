@@ -10,6 +10,8 @@ from hypothesis import settings
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the tests fill the cores themselves
 
+pytest.register_assert_rewrite("tests.helpers", "tests.internals")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
@@ -31,3 +33,12 @@ def command():
         return subprocess.run(line, capture_output=True, encoding="utf-8", cwd=cwd)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def written(tmp_path_factory):
+    """A folder with a run each of `estimate`, `classify` and `compare`, and what `compare` returned."""
+    from tests.helpers import write_reports  # NumPy must not load before the environment is set
+
+    folder = tmp_path_factory.mktemp("pages")
+    return folder, write_reports(folder)

@@ -6,11 +6,6 @@ import math
 import numpy as np
 from scipy import linalg
 
-from mcbench.core.blocks import Block, padded_length
-from mcbench.core.registry import METHODS
-from mcbench.engine.layout import Layout
-from mcbench.engine.programs import estimate_program
-
 
 def covariance(lags, diffusion, variance, blur):
     noise = np.broadcast_to(variance - 2 * blur * diffusion, len(lags) + 1)
@@ -48,14 +43,6 @@ def likelihood_shortfall(steps, lags, blur, diffusion, variance):
     return best + (power / found + dims * np.log(found)).sum(axis=1) / 2
 
 
-def mle2_shortfalls(rng, length, x, blinking, blur, dims, dtype, patterns, each):
-    lags = rng.geometric(1 - blinking, (patterns, length)).astype(float)
-    steps = [draw_steps(rng, pattern, x, blur, dims, each) for pattern in lags]
-    found = apply_method("mle2", np.concatenate(steps), lags.repeat(each, axis=0), blur, dtype)
-    groups = zip(steps, lags, *(values.reshape(patterns, each) for values in found), strict=True)
-    return np.concatenate([likelihood_shortfall(s, n, blur, d, v) for s, n, d, v in groups])
-
-
 def olsf_loop(positions, frames):
     """D and σ² of one track without blur."""
     pairs = {}
@@ -77,24 +64,6 @@ def olsf_loop(positions, frames):
         for_slope = points(2 + 1.35 * y**0.6, round(0.8 + 0.564 * n, 6))
     slope, intercept = (np.polyfit(lags[:p], msd[:p], 1)[i] for i, p in enumerate((for_slope, for_intercept)))
     return slope / (2 * positions.shape[1]), intercept / (2 * positions.shape[1])
-
-
-def to_batches(steps, lags, blur, layout):
-    """Steps [track, step, dim] and lags [track, step] as the engine's batches, with the blocks in use."""
-    for start in range(0, len(steps), layout.batch):
-        part = slice(start, start + layout.batch)
-        missing = [(0, layout.batch - len(steps[part])), (0, layout.rows - lags.shape[1]), (0, 0)]
-        arrays = (np.pad(array[part], missing[: array.ndim]).astype(layout.dtype) for array in (steps, lags))
-        blocks = (np.moveaxis(a.reshape(layout.blocks, layout.width, *a.shape[1:]), 1, -1) for a in arrays)
-        yield layout.used(len(steps[part])), Block(*blocks, np.full(layout.blocks, blur, layout.dtype))
-
-
-def apply_method(name, steps, lags, blur=0.0, dtype="float64", rows=None):
-    """D and σ² from the program that sweeps compile."""
-    layout = Layout.holding(len(steps), rows or padded_length(lags.shape[1]), steps.shape[2], dtype, "cpu")
-    program = estimate_program(layout, METHODS[name])
-    found = [program(*batch)[0] for batch in to_batches(steps, lags, blur, layout)]
-    return [np.concatenate([np.ravel(part[i]) for part in found])[: len(steps)].astype(float) for i in (0, 1)]
 
 
 def window_measures(positions, frames, segment, lags=3):
