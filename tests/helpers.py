@@ -1,5 +1,6 @@
 """Helpers that several test modules share. They use only the public API; `internals` has those that reach inside."""
 
+import itertools
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -91,3 +92,13 @@ def write_reports(folder):
     mcbench.estimate(files, out=folder / "estimate", paper_filter=True)
     mcbench.classify(files, out=folder / "classify")
     return mcbench.compare(pd.DataFrame(sheet), out=folder / "compare")
+
+
+def write_sheet(folder, conditions, days=3, cells=2):
+    """A sheet of simulated cells, from each condition's experiment. No day differs from another."""
+    lines = ["file,condition,day"]
+    for seed, (condition, day, _) in enumerate(itertools.product(conditions, range(days), range(cells))):
+        mcbench.simulate(conditions[condition], 600, seed, out=folder / f"cell{seed}.csv")
+        lines.append(f"cell{seed}.csv,{condition},day {day}")
+    (folder / "sheet.csv").write_text("\n".join(lines))
+    return folder / "sheet.csv"

@@ -8,6 +8,7 @@ from PIL import Image
 
 import mcbench
 from tests.experiments import FILMED_STATES
+from tests.helpers import close_to
 
 
 def test_labels_join_back_and_are_right_as_often_as_promised(tmp_path):
@@ -63,3 +64,77 @@ def test_a_few_long_tracks_are_fitted_in_pieces_and_labelled_whole():
     found = mcbench.classify(tracks, errors=False, outliers="no")
     assert found.states["diffusion"][0] == pytest.approx(0.5, rel=0.1)
     assert found.table["state"].count() == 19_998
+
+
+def assert_finds(states, experiment, names=("diffusion", "sigma", "lifetime")):
+    for name in names:
+        assert (abs(states[name] - list(experiment.by_state(name))) < 4 * states[f"{name}_se"]).all(), name
+
+
+def test_dropping_immobile_tracks_gives_back_the_states_of_the_moving_ones():
+    """Tracks from 10,000 on are fixed spots, and those from 20,000 on are too short to be judged."""
+    moving = replace(FILMED_STATES, diffusion=(0.5, 0.06), blinking=0, bleaching=0)
+    fixed = replace(moving, diffusion=0, lifetime=None, field=0)
+    groups = [(moving, 2000), (fixed, 1500), (replace(fixed, frames=9), 20)]
+    tables = [mcbench.simulate(experiment, count, seed).table for seed, (experiment, count) in enumerate(groups)]
+    rows = pd.concat(table.assign(track=table["track"] + 10_000 * group) for group, table in enumerate(tables))
+
+    def left(found):
+        return np.bincount(found.table["track"].unique() // 10_000)
+
+    found = mcbench.classify(rows, drop_immobile=True)
+    still_moving, still_fixed, short = left(found)
+    assert still_moving >= 0.99 * 2000 and short == 20
+    assert still_fixed == pytest.approx(0.01 * 1500, abs=3 * np.sqrt(0.01 * 0.99 * 1500))
+    assert f"Left out {3520 - left(found).sum():,} immobile track(s)" in found.warnings[0]
+    assert_finds(found.states, moving)
+
+    by_radius = mcbench.classify(rows, immobile_radius="70nm")  # a fixed spot's radius is about √2 σ, or 42 nm
+    assert left(by_radius)[1:].tolist() == [0, 20] and "under 70 nm" in by_radius.warnings[0]
+    assert_finds(by_radius.states, moving)
+
+    unfiltered = mcbench.classify(rows, errors=False, outliers="no")
+    assert left(unfiltered).tolist() == [2000, 1500, 20]
+    assert unfiltered.states["diffusion"][1] < 0.06 / 2
+
+
+def test_an_error_for_each_spot_gives_the_true_states_and_honest_probabilities(tmp_path):
+    """Three spots in ten are dim. Without their errors, they pass for steps of a fast state."""
+    experiment, rng = replace(FILMED_STATES, sigma=0), np.random.default_rng(0)
+    rows = mcbench.simulate(experiment, 3000).table
+    rows["spot"] = rng.choice([0.01, 0.1], len(rows), p=[0.7, 0.3])
+    rows[["x_um", "y_um"]] += rows[["spot"]].to_numpy() * rng.normal(size=(len(rows), 2))
+    rows.to_csv(tmp_path / "a.csv", index=False)
+    told = mcbench.classify(tmp_path / "a.csv", columns="error=spot")
+    untold = mcbench.classify(tmp_path / "a.csv", errors=False, outliers="no")
+    assert_finds(told.states, experiment, ("diffusion", "lifetime"))
+    assert told.states["sigma"].isna().all() and told.warnings == ()
+
+    labelled, guessed = (found.table.dropna(subset="state") for found in (told, untold))
+    right, guessed_right = ((each["state"] == each["true_state"]).astype(float) for each in (labelled, guessed))
+    assert close_to((right - labelled[["p_0", "p_1"]].max(axis=1)).groupby(labelled["track"]).sum(), 0)
+    gain = (right - guessed_right).groupby(labelled["track"]).sum()
+    assert gain.mean() > 4 * gain.sem()
+
+
+def test_a_longer_history_keeps_the_fit_and_gives_the_true_states_more_probability():
+    experiment = replace(FILMED_STATES, diffusion=(0.1, 0), sigma=0.04, lifetime=0.1)
+    tracks = mcbench.simulate(experiment, 3000)
+    default, one, two = (mcbench.classify(tracks, history=history, errors=False) for history in (None, 1, 2))
+    pd.testing.assert_frame_equal(default.table, two.table, check_exact=True)  # since a state is immobile
+    pd.testing.assert_frame_equal(one.states[["diffusion", "lifetime"]], two.states[["diffusion", "lifetime"]])
+
+    def log_score(found):
+        rows = found.table.dropna(subset="state")
+        return np.log(rows["p_0"].where(rows["true_state"] == 0, rows["p_1"])).groupby(rows["track"]).sum()
+
+    gain = log_score(two) - log_score(one)
+    assert gain.mean() > 4 * gain.sem()
+
+
+def test_a_history_with_too_many_sequences_is_refused():
+    tracks = mcbench.simulate(FILMED_STATES, 600)
+    with pytest.raises(mcbench.InputError, match="history must be between 1 and 6"):
+        mcbench.classify(tracks, history=7)
+    with pytest.raises(mcbench.Undetermined, match="history of 6 makes over 64 sequences"):
+        mcbench.classify(tracks, history=6, outliers="yes", errors=False)

@@ -5,9 +5,10 @@ import pytest
 
 import mcbench
 from mcbench.numerics import newton
-from tests.experiments import CASE_A
+from tests.experiments import CASE_A, FILMED_STATES
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "experiment",
     [
@@ -47,6 +48,7 @@ def test_a_length_filter_is_no_evidence_about_states():
     assert (found["lifetime_se"] < 0.1).all()
 
 
+@pytest.mark.slow
 def test_standard_errors_match_the_scatter_between_data_sets():
     experiment = replace(CASE_A, sigma=0.02, frames=101)
     fits = [mcbench.classify(mcbench.simulate(experiment, 112, seed)).states for seed in range(20)]
@@ -64,6 +66,7 @@ def test_the_outlier_term_undoes_mislinks_and_never_switching_is_said():
     assert sum("may never be left" in warning for warning in robust.warnings) == 2
 
 
+@pytest.mark.slow
 def test_switching_chooses_the_number_of_states():
     experiment = replace(CASE_A, diffusion=(1, 0), sigma=0.02, lifetime=0.6, frames=101)
     found = mcbench.classify(mcbench.simulate(experiment, 100), states="auto")
@@ -76,3 +79,11 @@ def test_a_fit_that_did_not_converge_says_so(monkeypatch):
     monkeypatch.setattr(newton, "maximise", lambda *problem: maximise(*problem[:3], 1))
     found = mcbench.classify(mcbench.simulate(replace(CASE_A, sigma=0.02, frames=101), 112), errors=False)
     assert "The fit of switching did not converge." in found.warnings
+
+
+def test_at_the_true_parameters_correctness_rises_with_history_to_the_ceiling():
+    experiment = replace(FILMED_STATES, diffusion=(0.1, 0), sigma=0.04, lifetime=0.1)
+    spec = {"methods": "switching", "experiment": experiment, "known": True, "tracks": 20_000}
+    table = mcbench.sweep(spec, sweep={"history": [1, 2, 3]}).table
+    one, two, three = table["correctness"]
+    assert one < two < three == pytest.approx(table["ceiling"][2], abs=table["correctness_mcse"][2] / 10)
