@@ -7,12 +7,14 @@ from tests import oracles
 from tests.experiments import FOURTEEN_STEPS
 
 
+@pytest.mark.slow
 def test_design_finds_the_frames_that_the_closed_form_gives():
     found = mcbench.design(Experiment(frames=2), rmse=0.25, method="mle1")
     assert found.value in (17, 18)  # rmse = 1/√steps, so 16 steps meet it exactly
     assert mcbench.design(Experiment(x=1, frames=2, bleaching=0.3), rmse=0.1, method="cve").value is None
 
 
+@pytest.mark.slow
 def test_design_finds_the_tracks_that_reach_a_precision():
     needed = mcbench.design(FOURTEEN_STEPS, "tracks", rmse="3%").value
     errors = [
@@ -21,6 +23,7 @@ def test_design_finds_the_tracks_that_reach_a_precision():
     assert np.sqrt(np.mean(np.square(errors))) == pytest.approx(0.03, rel=3.5 / np.sqrt(300))
 
 
+@pytest.mark.slow
 def test_design_says_when_the_ceiling_is_in_the_way():
     experiment = Experiment(diffusion=(0.06, 0.015), lifetime=0.3, sigma=0.02, dt=0.04, frames=101)
     assert mcbench.design(experiment, "tracks", correctness=0.75).value <= 40

@@ -16,6 +16,7 @@ REFERENCE = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("experiment", "expected"), REFERENCE)
 def test_reference_values_with_the_true_parameters(experiment, expected):
     table = mcbench.correctness(experiment, "gyration,mle,confinement", range(3, 14), tracks=2000, known=True).table

@@ -5,6 +5,7 @@ from tests.helpers import sweep_estimates
 from tests.internals import PER_TRACK
 
 
+@pytest.mark.slow
 def test_float32_moves_no_metric_by_more_than_its_error():
     spec = {"sweep": {"x": [0, 1, 100]}, "tracks": 1_000_000}
     narrow, wide = (sweep_estimates(PER_TRACK, precision=precision, **spec) for precision in ("float32", "float64"))
@@ -14,6 +15,7 @@ def test_float32_moves_no_metric_by_more_than_its_error():
     assert (narrow.table["rmse"] != wide.table["rmse"]).all()
 
 
+@pytest.mark.slow
 def test_float32_has_no_bias_on_the_longest_tracks_that_it_is_given():
     spec = {"experiment": {"steps": 2400}, "sweep": {"x": [1, 100, 1e4]}, "tracks": 2000}
     narrow, wide = (sweep_estimates("mle2", precision=precision, **spec).table for precision in ("float32", "float64"))

@@ -1,3 +1,5 @@
+"""The programs that a GPU would get: they lower for CUDA, and give the CPU's numbers when the CPU runs them."""
+
 import numpy as np
 import pytest
 
@@ -14,8 +16,9 @@ from mcbench.simulation.noise import source_keys
 from mcbench.simulation.setting import Setting
 from tests.internals import PER_TRACK, lower, lower_each_program, use_gpu_form
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_the_gpu_form_of_the_programs_gives_the_cpu_result(monkeypatch):
     spec = mcbench.Spec(methods=PER_TRACK, experiment={"frames": 50, "blinking": 0.3, "x": 1}, tracks=1500)
     expected = mcbench.sweep(spec, device="cpu").table
@@ -74,7 +77,6 @@ def test_the_programs_of_fitted_methods_lower_for_cuda(methods, states, metric, 
     assert len(lowered) > 4 and found[metric].notna().all()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("methods", "states", "metric"), FITTED)
 def test_the_gpu_form_of_fitted_methods_gives_the_cpu_result(methods, states, metric, monkeypatch):
     spec = mcbench.Spec(methods=methods, experiment=TWO | states, tracks=1500, replicates=1)

@@ -1,11 +1,13 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 import mcbench
 from tests.experiments import FOURTEEN_STEPS
 
 
+@pytest.mark.slow
 def test_the_common_fit_has_honest_errors_on_mixed_populations():
     mixed = replace(FOURTEEN_STEPS, diffusion=(0.2, 0.01), fraction=(0.3, 0.7))
     fits = [mcbench.fit_common(mcbench.simulate(mixed, 500, seed)) for seed in range(150)]

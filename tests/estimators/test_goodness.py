@@ -8,6 +8,7 @@ import mcbench
 from tests.experiments import FOURTEEN_STEPS
 
 
+@pytest.mark.slow
 def test_the_test_of_fit_rejects_5_per_cent_of_true_models():
     found = np.array(
         [mcbench.goodness_of_fit(mcbench.simulate(FOURTEEN_STEPS, 1000, seed)).p_value for seed in range(100)]

@@ -9,7 +9,7 @@ from tests.internals import mle2_shortfalls
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("length", [5, 20, 50, 200])
+@pytest.mark.parametrize("length", [5, 20, 50, pytest.param(200, marks=pytest.mark.slow)])
 def test_mle2_finds_the_global_maximum(length, dtype):
     rng = np.random.default_rng(length)
     for x in (0, 0.1, 1, 10, 100):

@@ -5,6 +5,7 @@ import mcbench
 from mcbench import Experiment
 
 
+@pytest.mark.slow
 def test_pooled_beats_both_and_intervals_cover():
     spec = {"methods": "mle1,mle2,pooled", "experiment": {"steps": 20, "blinking": 0.3}, "coverage": True}
     found = mcbench.sweep(spec | {"sweep": {"x": [0.01, 0.1, 1, 10]}}).to_xarray()
@@ -14,6 +15,7 @@ def test_pooled_beats_both_and_intervals_cover():
     np.testing.assert_allclose(found["coverage"][:, 1:], 0.95, atol=0.03)
 
 
+@pytest.mark.slow
 def test_pooled_finds_sigma_when_every_track_is_short_and_has_its_own_d():
     experiment = Experiment(diffusion=(3, 0.3, 0.003), fraction=(0.3, 0.3, 0.4), sigma=0.03, dt=0.01, frames=4)
     assert mcbench.estimate(mcbench.simulate(experiment, 30_000), "pooled", intervals=False).shared[

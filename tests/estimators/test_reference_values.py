@@ -21,6 +21,7 @@ REFERENCE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("cell", "expected"), REFERENCE.items())
 def test_mle1_and_mle2(cell, expected):
     length, blinking, x = cell

@@ -5,6 +5,7 @@ import mcbench
 from mcbench.papers.beyond import runs as beyond
 
 
+@pytest.mark.slow
 def test_beyond(tmp_path, monkeypatch):
     monkeypatch.setattr("mcbench.sweeps.spec.FITTED_REPLICATES", 2)
     monkeypatch.setattr("mcbench.papers.beyond.runs.DATA_SETS", 2)

@@ -5,6 +5,7 @@ import mcbench
 from mcbench.papers import maps
 
 
+@pytest.mark.slow
 def test_bosch_and_maps(tmp_path, monkeypatch):
     monkeypatch.setattr("mcbench.papers.bosch.runs.DATA_SETS", 5)
     monkeypatch.setattr("mcbench.sweeps.spec.FITTED_REPLICATES", 2)

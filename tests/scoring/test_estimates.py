@@ -26,6 +26,7 @@ def test_metrics_equal_those_of_the_same_tracks_fitted_one_by_one():
     assert 0 < rows["failed"][0] < rows["failed"][1]
 
 
+@pytest.mark.slow
 def test_monte_carlo_errors_match_the_scatter_between_seeds():
     experiment = {"frames": 11, "blinking": 0.6, "x": 1}
     rows = pd.concat(sweep_estimates("mle2", experiment, tracks=4000, seed=seed).table for seed in range(200))
@@ -40,6 +41,7 @@ def test_a_cell_with_no_answer_reports_failure_and_no_number():
     assert np.isnan([row.bias, row.rsd, row.rmse]).all()
 
 
+@pytest.mark.slow
 def test_paired_errors_match_the_scatter_between_seeds():
     spec = {"methods": "mle1,cve", "experiment": {"frames": 21, "x": 0.3}, "tracks": 2000, "reference": "mle1"}
     tables = [mcbench.sweep(spec, seed=seed).table for seed in range(100)]

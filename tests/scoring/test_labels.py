@@ -8,6 +8,7 @@ from tests.experiments import SHORT_CASE_A
 from tests.helpers import sweep_labels
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("keys", "seeds"), [({"known": True, "methods": "mle"}, 100), ({"replicates": 5}, 40)])
 def test_monte_carlo_errors_match_the_scatter_between_seeds(keys, seeds):
     rows = pd.concat(sweep_labels(seed=seed, **keys).table for seed in range(seeds))

@@ -117,6 +117,7 @@ def test_a_full_disk_or_device_is_explained_and_keeps_work(tmp_path, computed, m
     assert found == fresh_bytes(ESTIMATOR_SPEC)
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_again_and_again_ends_as_one_that_was_not(tmp_path):
     """Each process saves after every task, and dies after its second. The last spreads over four devices."""
     spec = ESTIMATOR_SPEC | {"methods": "cve", "tracks": 400_000, "target_mcse": 0.001, "max_tracks": 500_000}
