@@ -26,20 +26,20 @@ def molecule_shares(step_shares: np.ndarray, diffusion: np.ndarray, dt: float, d
 
 def linking_cost(radius: float, diffusion: float, sigma: float, tracks: Tracks, whose: str) -> str:
     """In words, what a cut of the steps at `radius` does to the D that was fitted to the fastest molecules."""
-    found = f"Steps end abruptly at {radius:.3g} µm, which must be the tracker's linking radius."
+    finding = f"Steps end abruptly at {radius:.3g} µm, which must be the tracker's linking radius."
     remedy = "Link again with a larger radius."
     # In the plane, squared steps are exponential. In units of the radius squared, the cut leaves them this mean.
     seen = 2 * float(step_variance(diffusion, sigma, tracks)) / radius**2
     if np.isnan(diffusion):
-        return f"{found} That lowers the D of the fastest molecules; classify says by how much. {remedy}"
+        return f"{finding} That lowers the D of the fastest molecules; classify says by how much. {remedy}"
     if tracks.dims == 1 or not seen < 0.48:
-        return f"{found} It hides the true D of {whose}, which is higher than the fitted one. {remedy}"
+        return f"{finding} It hides the true D of {whose}, which is higher than the fitted one. {remedy}"
     if seen < 0.138:
-        return f"{found} It costs {whose} under 0.1% of the steps, but would hide any faster molecules."
+        return f"{finding} It costs {whose} under 0.1% of the steps, but would hide any faster molecules."
     true = optimize.brentq(lambda mean: mean - 1 / np.expm1(1 / mean) - seen, 0.05, 100)
     uncut = diffusion + (true - seen) * radius**2 / 2 / float(step_variance(1.0, 0.0, tracks))
     return (
-        f"{found} It loses about {np.exp(-1 / true):.1%} of the steps of {whose}; without it their D would be "
+        f"{finding} It loses about {np.exp(-1 / true):.1%} of the steps of {whose}; without it their D would be "
         f"about {uncut:.3g} µm²/s instead of {diffusion:.3g}. {remedy}"
     )
 

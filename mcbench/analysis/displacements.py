@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from mcbench.core.tracks import Tracks
 
@@ -50,6 +51,11 @@ def step_lengths(tracks: Tracks) -> dict[str, Any]:
 
 def step_variance(diffusion: Any, sigma: Any, tracks: Tracks, lag: Any = None) -> Any:
     """Along one axis, over `lag` seconds or one frame. A σ of NaN stands for the positions' own errors."""
-    own = np.nan if tracks.errors is None else np.mean(tracks.errors**2)
-    noise = np.nan_to_num(np.where(np.isnan(sigma), own, np.square(sigma)))
+    stated = np.nan if tracks.errors is None else np.mean(tracks.errors**2)
+    noise = np.nan_to_num(np.where(np.isnan(sigma), stated, np.square(sigma)))
     return 2 * diffusion * ((tracks.dt if lag is None else lag) - 2 * tracks.blur * tracks.dt) + 2 * noise
+
+
+def length_shares(variance: Any, edges: Any, dims: int) -> np.ndarray:
+    """The share of free steps whose length falls between each pair of edges, given their variance along one axis."""
+    return np.diff(special.chdtr(dims, np.square(edges) / max(variance, 1e-30)))

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from mcbench.analysis.displacements import sample
+from mcbench.analysis.per_step import label
 from mcbench.analysis.per_track import TrackFitter
-from mcbench.analysis.states import label
 from mcbench.config.experiment import Experiment
 from mcbench.config.parameters import MAX_X
 from mcbench.core.fitting import Fit, Model

@@ -1,4 +1,4 @@
-"""`fit_common` and `goodness_of_fit`: one D and σ for a data set, and whether they describe it."""
+"""One D and σ for a data set, and whether they describe it."""
 
 import math
 from dataclasses import dataclass
@@ -6,9 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mcbench.analysis.screening import screen
-from mcbench.core.tracks import Tracks, require_tracks
-from mcbench.engine.devices import choose_device
 from mcbench.engine.ragged import GivenTracks
 from mcbench.estimators import common
 from mcbench.estimators.goodness import goodness
@@ -18,7 +15,13 @@ _LEVEL = 0.05
 
 @dataclass(frozen=True)
 class CommonFit:
-    """One D (µm²/s) and σ (µm) for all tracks. `sigma` is NaN if the positions bring their own."""
+    """One D and σ for all tracks.
+
+    Attributes:
+        diffusion, diffusion_se: D and its standard error, in µm²/s.
+        sigma, sigma_se: σ and its standard error, in µm. They are NaN if the positions bring their own errors.
+        converged: Whether the fit reached its maximum.
+    """
 
     diffusion: float
     diffusion_se: float
@@ -29,40 +32,37 @@ class CommonFit:
 
 @dataclass(frozen=True, eq=False)
 class GoodnessOfFit:
-    """`table` has each departure's `size`, `size_se` and `p_value`. `p_value` is for all three together."""
+    """How far the data depart from free diffusion with one D.
+
+    Attributes:
+        table: The `size`, `size_se` and `p_value` of `drift` (µm/s), `memory` (a correlation) and `mixture` (the
+            squared relative spread of the step variance).
+        p_value: Of the three tests together.
+        verdict: The departures that stand out, in words.
+    """
 
     table: pd.DataFrame
     p_value: float
     verdict: str
 
 
-def fit_common(tracks: Tracks, *, device: str = "auto") -> CommonFit:
-    """Fit one D and one σ to all tracks. If tracks differ, these are their means, and the errors allow for it."""
-    require_tracks(tracks)
-    return common_fit(GivenTracks(screen(tracks), choose_device(device)))
+def common_fit(packed: GivenTracks) -> CommonFit:
+    """One D and σ for all steps, in µm and seconds."""
+    fit, speed = packed.data.shared(common.fit_common), packed.unit**2 / packed.tracks.dt
+    sigma, upper = (math.sqrt(value) * packed.unit for value in (fit.variance, fit.variance + fit.variance_se))
+    sigma = sigma if packed.tracks.errors is None else math.nan
+    return CommonFit(fit.diffusion * speed, fit.diffusion_se * speed, sigma, upper - sigma, fit.converged)
 
 
-def goodness_of_fit(tracks: Tracks, *, device: str = "auto") -> GoodnessOfFit:
-    """Test free diffusion with one D against drift, confinement or directed motion, and mixed populations."""
-    require_tracks(tracks)
-    return misfit(GivenTracks(screen(tracks), choose_device(device)))
-
-
-def common_fit(given: GivenTracks) -> CommonFit:
-    found, speed = given.data.shared(common.fit_common), given.unit**2 / given.tracks.dt
-    sigma, upper = (math.sqrt(value) * given.unit for value in (found.variance, found.variance + found.variance_se))
-    sigma = sigma if given.tracks.errors is None else math.nan
-    return CommonFit(found.diffusion * speed, found.diffusion_se * speed, sigma, upper - sigma, found.converged)
-
-
-def misfit(given: GivenTracks) -> GoodnessOfFit:
-    found = goodness(given.data)
-    table = pd.DataFrame(found[:3], ["drift", "memory", "mixture"], ["size", "size_se", "p_value"])
-    table.loc["drift", ["size", "size_se"]] *= given.unit / given.tracks.dt
+def judge_fit(packed: GivenTracks) -> GoodnessOfFit:
+    """Test free diffusion with one D against drift, memory and mixture."""
+    tests = goodness(packed.data)
+    table = pd.DataFrame(tests[:3], ["drift", "memory", "mixture"], ["size", "size_se", "p_value"])
+    table.loc["drift", ["size", "size_se"]] *= packed.unit / packed.tracks.dt
     # Šidák's correction for three tests.
     corrected = -np.expm1(3 * np.log1p(-table["p_value"].clip(upper=1 - 1e-16)))
     drift, memory, mixture = table["size"]
-    lengths, spread = found.drift[0] / max(found.step_length, 1e-30), math.sqrt(max(mixture, 0))
+    lengths, spread = tests.drift[0] / max(tests.step_length, 1e-30), math.sqrt(max(mixture, 0))
     cause = "confined motion" if memory < 0 else "drift or directed motion"
     findings = {
         "drift": f"The tracks drift at {drift:.3g} µm/s, {lengths:.2g} step lengths a frame.",

@@ -78,13 +78,13 @@ def _of_cells(days: Days) -> _Spread:
 
 def _interval(value: float, days: list[_Spread], cells: list[_Spread], basis: str) -> Interval:
     """Student's, with Welch's degrees of freedom. A few days can agree by chance, so the cells set the least width."""
-    found = []
+    widths = []
     for spreads, name in ((days, basis), (cells, "cells")):
         variances, freedoms = np.array(spreads, float).T
         if np.isfinite(total := variances.sum()):
             freedom = total**2 / (variances**2 / freedoms).sum() if total > 0 else 1
-            found.append((float(np.sqrt(total) * special.stdtrit(freedom, 0.975)), float(np.sqrt(total)), name))
-    if not found:
+            widths.append((float(np.sqrt(total) * special.stdtrit(freedom, 0.975)), float(np.sqrt(total)), name))
+    if not widths:
         return Interval(value)
-    reach, se, _ = max(found)
-    return Interval(value, se, value - reach, value + reach, found[0][2])
+    reach, se, _ = max(widths)
+    return Interval(value, se, value - reach, value + reach, widths[0][2])

@@ -1,29 +1,19 @@
-"""The files of one command: each read and screened, and those that were filmed alike pooled."""
+"""The files of one command. Those that were filmed alike are pooled."""
 
 import math
 import zlib
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from mcbench.analysis.screening import screen
-from mcbench.api.read import read
-from mcbench.config.parameters import EXPERIMENT
-from mcbench.core.errors import InputError, Undetermined, require_known
-from mcbench.core.tracks import Tracks, require_tracks
+from mcbench.core.errors import Undetermined
+from mcbench.core.tracks import Tracks
 from mcbench.io.readers.spots import listed
-
-Sources = Any
-"""`Tracks`, a path or a DataFrame, or a list of them."""
-
-READING = ("dt", "exposure", "pixel_size", "unit", "columns", "dims", "frame_range")
-MAX_FILES = 10_000
 
 
 class Failure(NamedTuple):
@@ -55,52 +45,27 @@ class Group:
 
 @dataclass(frozen=True, eq=False)
 class Study:
+    """The files that could be used, as screened tracks, and why the others could not."""
+
     files: list[Tracks]
     failures: list[Failure]
     names: list[str]  # of every source, in the order given
     paths: list[Path]
 
-    @classmethod
-    def of(cls, sources: Sources, reading: dict[str, Any], needs_exposure: str = "") -> "Study":
-        """A file that cannot be used is reported, unless none can. `needs_exposure` says why it must be known."""
-        sources = list(sources) if isinstance(sources, list | tuple) else [sources]
-        return cls.of_each(sources, [checked_reading(reading)] * len(sources), needs_exposure)
+    @property
+    def pooled(self) -> Tracks:
+        """The tracks of the largest group, which the leading results come from."""
+        return self.groups[0].tracks
 
-    @classmethod
-    def of_each(cls, sources: list[Any], readings: list[dict[str, Any]], needs_exposure: str = "") -> "Study":
-        if not 1 <= len(sources) <= MAX_FILES:
-            raise InputError(f"Give 1 to {MAX_FILES:,} track files, not {len(sources):,}.")
-        files, failures, names = [], [], _names(sources)
-        for source, reading, name in zip(sources, readings, names, strict=True):
-            try:
-                tracks = screen(_tracks(source, reading))
-                if needs_exposure and tracks.exposure is None:
-                    raise InputError(
-                        f"{f'{name}: ' if name else ''}The exposure is not known, and {needs_exposure}. Give "
-                        "--exposure: the time for which the shutter is open, or the laser on, in each frame."
-                    )
-                files.append(replace(tracks, name=name) if name != tracks.name else tracks)
-            except InputError as error:
-                failures.append(Failure(name, str(error)))
-        if not files:
-            more = f" ({len(failures) - 1} more could not be used either.)" if failures[1:] else ""
-            raise InputError(failures[0].error + more)
-        return cls(files, failures, names, [Path(s).expanduser() for s in sources if isinstance(s, str | PathLike)])
-
-    def each_group(self, function: Callable[[Group], Any]) -> tuple["Study", list[Any]]:
-        """The function's result for each group. Files that were not pooled and are too few for it become failures."""
-        found, files, failures = [function(self.groups[0])], set(self.files), list(self.failures)
-        for group in self.groups[1:]:
-            try:
-                found.append(function(group))
-            except Undetermined as reason:
-                files -= set(group.files)
-                failures += [
-                    Failure(f.name, f"{f.name} was filmed otherwise, and fitted apart. {reason}") for f in group.files
-                ]
-        if len(found) == len(self.groups):
-            return self, found
-        return replace(self, files=[file for file in self.files if file in files], failures=failures), found
+    def without(self, group: Group, reason: Undetermined) -> "Study":
+        """The study with a group that cannot be fitted among its failures. For the pooled group, raises `reason`."""
+        if group.files[0] in self.groups[0].files:
+            raise reason
+        failures = [
+            Failure(file.name, f"{file.name} was filmed otherwise, and fitted apart. {reason}") for file in group.files
+        ]
+        files = [file for file in self.files if file not in group.files]
+        return replace(self, files=files, failures=self.failures + failures)
 
     @property
     def is_several(self) -> bool:
@@ -109,11 +74,11 @@ class Study:
     @cached_property
     def groups(self) -> list[Group]:
         """The one with the most localisations first."""
-        found: list[list[Tracks]] = []
+        groups: list[list[Tracks]] = []
         for file in self.files:
-            alike = next((files for files in found if _are_alike(files[0], file)), None)
-            found.append([file]) if alike is None else alike.append(file)
-        return sorted(map(Group, found), key=lambda group: -sum(len(file.frame) for file in group.files))
+            alike = next((files for files in groups if _are_alike(files[0], file)), None)
+            groups.append([file]) if alike is None else alike.append(file)
+        return sorted(map(Group, groups), key=lambda group: -sum(len(file.frame) for file in group.files))
 
     def of_pooled(self, rows: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
         """Of a row for each file, those of the pooled files."""
@@ -127,8 +92,8 @@ class Study:
         for file in self.files:
             for note in file.notes:
                 notes.setdefault(note, []).append(file.name)
-        found = [f"{listed(names)}: " * (len(names) < len(self.files)) + note for note, names in notes.items()]
-        return [f"Left out: {failure.error}" for failure in self.failures] + found
+        lines = [f"{listed(names)}: " * (len(names) < len(self.files)) + note for note, names in notes.items()]
+        return [f"Left out: {failure.error}" for failure in self.failures] + lines
 
     @property
     def warnings(self) -> list[str]:
@@ -138,7 +103,7 @@ class Study:
     def facts(self) -> dict[str, Any]:
         """The counts and settings of the pooled files."""
         failed = [failure._asdict() for failure in self.failures]
-        return facts(self.groups[0].tracks) | {"pooled_files": len(self.groups[0].files), "failed_files": failed}
+        return facts(self.pooled) | {"pooled_files": len(self.groups[0].files), "failed_files": failed}
 
     def digests(self) -> dict[str, str]:
         """Of the tracks as they were read, which tells one run's input from another's."""
@@ -151,51 +116,23 @@ class Study:
 
         return {file.name: digest(file) for file in self.files}
 
-    def stacked(self, tables: Sequence[dict[str, Any]], rows: Callable[[Tracks], int]) -> dict[str, Any]:
-        """A table for each group as one table, with a `file` column if there are several. A file has `rows` in it."""
+    def stacked(self, tables: Sequence[dict[str, Any]], per: Literal["track", "position"]) -> dict[str, Any]:
+        """A table for each group as one table, with a `file` column if there are several."""
         if not self.is_several:
             return tables[0]
-        import pandas as pd
-
         files = [file for group in self.groups for file in group.files]
-        names = pd.Categorical.from_codes(
-            np.repeat(np.arange(len(files)), [*map(rows, files)]), [f.name for f in files]
-        )
+        rows = [len(file if per == "track" else file.frame) for file in files]
+        names = pd.Categorical.from_codes(np.repeat(np.arange(len(files)), rows), [file.name for file in files])
         table = pd.concat(map(pd.DataFrame, tables), ignore_index=True)
         if table["track"].dtype == object:
             table["track"] = table["track"].astype(str)
         return {"file": names, **table}
 
 
-def checked_reading(reading: dict[str, Any]) -> dict[str, Any]:
-    return {require_known(key, READING, "option"): value for key, value in reading.items() if value is not None}
-
-
 def facts(tracks: Tracks) -> dict[str, Any]:
     counts = {"tracks": len(tracks), "localisations": len(tracks.frame)}
     counts["steps"] = len(tracks.frame) - int(np.count_nonzero(tracks.lengths))
     return counts | {"dt": tracks.dt, "exposure": tracks.exposure, "dims": tracks.dims}
-
-
-def _tracks(source: Any, reading: dict[str, Any]) -> Tracks:
-    if not isinstance(source, Tracks):
-        return read(source, **reading)
-    require_tracks(source)
-    if unusable := reading.keys() - {"exposure"}:
-        raise InputError(f"{min(unusable)} applies to files and tables. Give it to mcbench.read.")
-    return replace(source, exposure=EXPERIMENT["exposure"].parse_one(reading["exposure"])) if reading else source
-
-
-def _names(sources: Iterable[Any]) -> list[str]:
-    """File names, or whole paths where two files have one name."""
-    given = [Path(s) if isinstance(s, str | PathLike) else s.name if isinstance(s, Tracks) else "" for s in sources]
-    paths = Counter(path.expanduser().resolve() for path in given if isinstance(path, Path))
-    if twice := next((path for path, count in paths.items() if count > 1), None):
-        raise InputError(f"{twice} is given twice, and would count twice. Give each file once.")
-    short = [each.name if isinstance(each, Path) else each for each in given]
-    if len(given) == 1 or (all(short) and len(set(short)) == len(short)):
-        return short
-    return [str(each) if isinstance(each, Path) else f"{each or 'tracks'} {n}" for n, each in enumerate(given, 1)]
 
 
 def _are_alike(first: Tracks, second: Tracks) -> bool:

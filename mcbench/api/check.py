@@ -4,18 +4,21 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from mcbench.config.parameters import EXPERIMENT, Parameter
+from mcbench.config.arguments import CHECK
 from mcbench.core.errors import MethodError, Undetermined
-from mcbench.core.fitting import MAX_CLASSES
 from mcbench.core.registry import METHODS, Methods, find_method
 from mcbench.plugins.contract import FAULTS, Contract
-
-_STATES = Parameter("states", "States to label", 2, MAX_CLASSES, whole=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Checked:
-    """`table` has a row for each `check`: whether it `passed`, and otherwise the `fault`."""
+    """What `check` found.
+
+    Attributes:
+        method: The method's name.
+        table: A row for each `check`: whether it `passed`, and otherwise the `fault`.
+        passed: Whether all did.
+    """
 
     method: str
     table: pd.DataFrame
@@ -23,9 +26,18 @@ class Checked:
 
 
 def check(method: Methods, *, dims: int = 2, states: int = 2) -> Checked:
-    """Try a method on a small sample of tracks with gaps."""
+    """Try a method on a small sample of tracks with gaps.
+
+    Args:
+        method: A method's name, `file.py:function` or a function.
+        dims: The dimensions of the sample.
+        states: The states in the sample, for a classifier.
+
+    Returns:
+        The outcome of each check.
+    """
     chosen, rows = find_method(method, METHODS), []
-    contract = Contract(chosen, EXPERIMENT["dims"].parse(dims), _STATES.parse(states))
+    contract = Contract(chosen, CHECK.parse("dims", dims), CHECK.parse("states", states))
     for name, holds in contract.checks.items():
         try:
             fault = "" if holds() else " ".join([FAULTS[name], *contract.errors[-1:]])

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from mcbench.api.sweep import sweep
+from mcbench.config.arguments import CORRECTNESS
 from mcbench.config.experiment import Experiment
-from mcbench.config.parameters import TRACKS
 from mcbench.core.errors import InputError
 from mcbench.core.fitting import LEAST_LABELLED, MOST_ABSTENTION
 from mcbench.core.registry import CLASSIFIERS, Method, Methods, find_methods
@@ -24,17 +24,24 @@ _LIFETIME_FRAMES = (2, 6, 20, 60)
 
 @dataclass(frozen=True, eq=False)
 class Correctness:
-    """A row of metrics for each method and segment, with the ones to use and the reason.
+    """What `correctness` found.
 
-    Over a range of lifetimes, `table` has those rows for each `lifetime` (the shorter one, in s),
-    and the recommendation is the choice that falls least behind the best anywhere in the range.
+    Attributes:
+        table: A row for each classifier and segment: `correctness` (the share of right labels) and the other metrics
+            of a sweep, each with its `_mcse`. Over a range of lifetimes it has those rows for each `lifetime`, which
+            is the shorter one, in seconds.
+        recommended: The classifier to use, or None. Over a range of lifetimes, it is the one that falls least behind
+            the best anywhere in the range.
+        segment: The positions in its window, if it has one.
+        reason: Why, in words.
+        run: What a sweep's run.json holds.
     """
 
     table: pd.DataFrame
     recommended: str | None
     segment: int | None
     reason: str
-    run: dict[str, Any]  # as in a sweep's run.json
+    run: dict[str, Any]
 
 
 def correctness(
@@ -46,32 +53,46 @@ def correctness(
     replicates: int | None = None,
     known: bool = False,
     any_lifetime: bool = False,
-    lags: int | None = None,
-    min_duration: int | None = None,
     seed: int = 0,
     device: str = "auto",
     progress: Progress | None = None,
+    **options: Any,
 ) -> Correctness:
-    """Simulate data sets of `tracks` tracks, and recommend the classifier that is right most often.
+    """Simulate data sets, and recommend the classifier that is right most often.
 
-    With `any_lifetime`, the experiment's `fraction` is the share of time in each state, and the
-    lifetimes run over a range.
+    Args:
+        experiment: How the molecules move and how they are filmed.
+        method: Names, `file.py:function` or functions. By default, every classifier.
+        segment: The lengths of window to try, in positions. By default, a range that suits the tracks.
+        tracks: The number of tracks in one data set.
+        replicates: The number of data sets. By default, small ones are repeated more often.
+        known: Whether the classifiers are given the true parameters.
+        any_lifetime: Whether the lifetimes run over a range. The experiment's `fraction` is then the share of time in
+            each state.
+        seed: Of the random numbers.
+        device: `auto`, `cpu` or `gpu`.
+        progress: A function that is told the tracks done and the tracks in all.
+        **options: The classifiers' own, such as `lags` or `min_duration`.
+
+    Returns:
+        Each classifier's correctness, and the one to use.
     """
+    tracks, options = CORRECTNESS.parse("tracks", tracks), CORRECTNESS.check_keywords(options)
     methods = list(CLASSIFIERS.values() if method is None else find_methods(method, CLASSIFIERS))
     methods += [each for each in CLASSIFIERS.values() if each.is_limit and each not in methods]
     axes: dict[str, Any] = {"rates": _rates(experiment)} if any_lifetime else {}
     if any_lifetime:
         experiment = replace(experiment, fraction=None, rates=axes["rates"][-1])
     if any("segment" in each.options for each in methods):
-        given = (
+        sizes = (
             segment.split(",") if isinstance(segment, str) else segment if isinstance(segment, Iterable) else [segment]
         )
-        axes["segment"] = _usual_segments(experiment) if segment is None else given
+        axes["segment"] = _usual_segments(experiment) if segment is None else sizes
     if replicates is None and not known and not any_lifetime:
         # Small data sets scatter the most, and are cheap.
-        replicates = min(max(400_000 // (TRACKS.parse(tracks) * (experiment.most_steps + 1)), 4), 16)
+        replicates = min(max(400_000 // (tracks * (experiment.most_steps + 1)), 4), 16)
     settings: dict[str, Any] = {"tracks": tracks, "replicates": replicates, "known": known, "seed": seed}
-    settings |= {"methods": methods, "lags": lags, "min_duration": min_duration}
+    settings |= {"methods": methods, **options}
 
     results = sweep(Spec(experiment=experiment, sweep=axes, **settings), device=device, progress=progress)
     by_name = {each.name: each for each in methods}

@@ -4,31 +4,35 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mcbench.api.design_trials import MOST_POSITIONS, Row, Trials
+from mcbench.api.design_trials import MOST_POSITIONS, DesignTrials, Row
+from mcbench.config.arguments import DESIGN
 from mcbench.config.experiment import Experiment
-from mcbench.config.parameters import SEED, TRACKS, Parameter
-from mcbench.core.errors import InputError, require_known
+from mcbench.core.errors import InputError
 from mcbench.engine.devices import choose_device, describe_device
-from mcbench.io import folder
-from mcbench.io.claims import with_error
+from mcbench.io.folder import OutputFolder, new_record
+from mcbench.io.summaries import with_error
 
 MOST_FRAMES = 2401
 
-_RMSE = Parameter("rmse", "Relative error of D to reach", 1e-4, 10)
-_CORRECTNESS = Parameter("correctness", "Share of right labels to reach", 0, 1)
 _INTERVALS = 2.0 ** np.arange(-3, 3.1, 0.5)
 _AS_GOOD = {"rmse": 0.02, "correctness": 0.002}
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """The value of `find` to use (None if there is none), the reason, and a row for every setting that was tried."""
+    """What `design` found.
+
+    Attributes:
+        find: What was searched for: `frames`, `tracks` or `dt`.
+        value: The number of frames or tracks to use, or the frame interval in seconds. None if none will do.
+        reason: Why, in words.
+        table: A row for every setting that was tried, with its `rmse` or `correctness` and that metric's `_mcse`.
+    """
 
     find: str
     value: float | None
@@ -49,45 +53,59 @@ def design(
     device: str = "auto",
     overwrite: bool = False,
 ) -> Design:
-    """Find the `frames` or `tracks` that reach an `rmse` or a `correctness`, or the best `dt` for a photon budget.
+    """Find the `frames` or `tracks` that reach a precision or a correctness, or the best `dt` for a photon budget.
 
-    For `frames` the rmse is that of one track's D; otherwise it is that of the data set's. With `out`,
-    the folder gets the table and a plot.
+    Args:
+        experiment: How the molecules move and how they are filmed.
+        find: `frames`, `tracks` or `dt`. The first two need one target, and `dt` takes none.
+        rmse: The error of D to reach, as a share of D. For `frames` it is one track's, and otherwise the data set's.
+        correctness: The share of right labels to reach.
+        method: The methods of which the best counts. By default `switching`, or `mle1` and `mle2`.
+        tracks: The number of tracks in the data set.
+        seed: Of the random numbers.
+        out: A folder for design.csv and its plot.
+        device: `auto`, `cpu` or `gpu`.
+        overwrite: Whether to replace a different run in `out`.
+
+    Returns:
+        The value to use, and every setting that was tried.
     """
-    find = require_known(find, ("frames", "tracks", "dt"), "quantity to find")
+    find = DESIGN.parse("find", find)
     if (rmse is not None) + (correctness is not None) != (find != "dt"):
         wanted = "takes no target" if find == "dt" else "needs one target: rmse or correctness"
         raise InputError(f"Finding {find} {wanted}.")
     labels = correctness is not None or (find == "dt" and experiment.states.switches)
     if method is not None and not (labels or find == "frames"):
         raise InputError("The data set's D comes from the exact likelihood, so method does not apply.")
-    target = None if find == "dt" else _CORRECTNESS.parse(correctness) if labels else _RMSE.parse(rmse)
-    trials = Trials(labels, method or ("switching" if labels else "mle1,mle2"), SEED.parse(seed), device)
-    tracks = TRACKS.parse(tracks)
+    target = DESIGN.parse("correctness", correctness) if labels else DESIGN.parse("rmse", rmse)
+    trials = DesignTrials(
+        labels, method or ("switching" if labels else "mle1,mle2"), DESIGN.parse("seed", seed), device
+    )
+    tracks = DESIGN.parse("tracks", tracks)
     if trials.spec(experiment, tracks).classifies != labels:
         raise InputError("correctness is for classifiers, and rmse for estimators. Choose another method.")
 
-    def search() -> Design:
-        if target is None:
-            return _best_interval(experiment, tracks, trials)
-        if find == "frames":
-            return _frames(experiment, tracks, target, trials)
-        return _tracks(experiment, target, trials)
-
     if out is None:
-        return search()
-    from mcbench.api.plot import plot
+        return _search(experiment, find, tracks, target, trials)
+    from mcbench.plots.folders import plot_design  # Matplotlib is slow to import
 
     spec = {"design": find, "target": target} | trials.spec(experiment, tracks).to_dict()
-    record = folder.new_record(spec, describe_device(choose_device(device)))
-    with folder.claimed(Path(out), record, overwrite):
-        found = search()
-        folder.save(Path(out), record, {"design": found.table.assign(chosen=found.table[find] == found.value)})
-    plot(out, overwrite=overwrite)
-    return found
+    with OutputFolder(out, new_record(spec, describe_device(choose_device(device))), overwrite).claimed() as folder:
+        result = _search(experiment, find, tracks, target, trials)
+        folder.save({"design.csv": result.table.assign(chosen=result.table[find] == result.value)})
+        plot_design(folder)
+    return result
 
 
-def _frames(experiment: Experiment, tracks: int, target: float, trials: Trials) -> Design:
+def _search(experiment: Experiment, find: str, tracks: int, target: float | None, trials: DesignTrials) -> Design:
+    if target is None:
+        return _best_interval(experiment, tracks, trials)
+    if find == "frames":
+        return _frames(experiment, tracks, target, trials)
+    return _tracks(experiment, target, trials)
+
+
+def _frames(experiment: Experiment, tracks: int, target: float, trials: DesignTrials) -> Design:
     def measure(frames: int) -> Row:
         count = tracks if trials.labels else max(2000, 2_000_000 // max(frames, 20))
         return trials.best_method(replace(experiment, frames=frames, steps=None), count)
@@ -98,7 +116,7 @@ def _frames(experiment: Experiment, tracks: int, target: float, trials: Trials) 
     return _smallest("frames", measure, least, ladder, target, trials)
 
 
-def _tracks(experiment: Experiment, target: float, trials: Trials) -> Design:
+def _tracks(experiment: Experiment, target: float, trials: DesignTrials) -> Design:
     if trials.labels:
         most = max(MOST_POSITIONS // (experiment.most_steps + 1), 10)
         ladder = [count for count in (10 * 4**power for power in range(10)) if count < most] + [most]
@@ -117,7 +135,7 @@ def _tracks(experiment: Experiment, target: float, trials: Trials) -> Design:
 
 
 def _smallest(
-    find: str, measure: Callable[[int], Row], least: int, ladder: list[int], target: float, trials: Trials
+    find: str, measure: Callable[[int], Row], least: int, ladder: list[int], target: float, trials: DesignTrials
 ) -> Design:
     """Climb the ladder until the target is met, then bisect to within 2% (10% for fitted classifiers)."""
     rows: dict[int, Row] = {}
@@ -148,7 +166,7 @@ def _smallest(
     return Design(find, high, f"{lead}, {result}.{short}", table)
 
 
-def _best_interval(experiment: Experiment, tracks: int, trials: Trials) -> Design:
+def _best_interval(experiment: Experiment, tracks: int, trials: DesignTrials) -> Design:
     if not (experiment.exposure and experiment.error and experiment.diffusion):
         raise InputError(
             "A photon budget starts from diffusion, and from the sigma that you get at one dt and exposure."

@@ -22,7 +22,7 @@ Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Trials:
+class DesignTrials:
     """Measures one setting at a time."""
 
     labels: bool

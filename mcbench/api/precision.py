@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from mcbench.api.sweep import sweep
+from mcbench.config.arguments import PRECISION
 from mcbench.config.experiment import Experiment
 from mcbench.core.fitting import MOST_ABSTENTION
 from mcbench.core.registry import ESTIMATORS, Methods, find_methods
@@ -19,12 +20,20 @@ _FEWEST_ANSWERS = 100
 
 @dataclass(frozen=True, eq=False)
 class Precision:
-    """A row of metrics for each method and for the bound, with the method to use and the reason."""
+    """What `precision` found.
+
+    Attributes:
+        table: A row for each estimator and for the bound: `bias`, `rsd`, `rmse` and the other metrics of a sweep, as
+            shares of the true D, each with its Monte Carlo error as `_mcse`.
+        recommended: The estimator to use, or None if none can be ranked.
+        reason: Why, in words.
+        run: What a sweep's run.json holds.
+    """
 
     table: pd.DataFrame
     recommended: str | None
     reason: str
-    run: dict[str, Any]  # as in a sweep's run.json
+    run: dict[str, Any]
 
 
 def precision(
@@ -36,17 +45,30 @@ def precision(
     device: str = "auto",
     progress: Progress | None = None,
 ) -> Precision:
-    """Simulate the experiment, and recommend the estimator with the lowest rmse on the tracks that all answered."""
-    usual = [known for known in ESTIMATORS.values() if not known.has_fit]
-    chosen = usual if method is None else find_methods(method, ESTIMATORS)
-    limits = [name for name, known in ESTIMATORS.items() if known.is_limit and experiment.is_plain]
-    names = [known.name for known in chosen if not known.is_limit]
+    """Simulate the experiment, and recommend the estimator with the lowest rmse on the tracks that all answered.
 
-    by_name = ESTIMATORS | {known.name: known for known in chosen}
+    Args:
+        experiment: How the molecules move and how they are filmed.
+        method: Names, `file.py:function` or functions. By default, the estimators that fit each track by itself.
+        tracks: The number of tracks to simulate.
+        seed: Of the random numbers.
+        device: `auto`, `cpu` or `gpu`.
+        progress: A function that is told the tracks done and the tracks in all.
+
+    Returns:
+        Each estimator's errors, and the one to use.
+    """
+    tracks, seed = PRECISION.parse("tracks", tracks), PRECISION.parse("seed", seed)
+    usual = [each for each in ESTIMATORS.values() if not each.has_fit]
+    chosen = usual if method is None else find_methods(method, ESTIMATORS)
+    limits = [name for name, each in ESTIMATORS.items() if each.is_limit and experiment.is_plain]
+    names = [each.name for each in chosen if not each.is_limit]
+
+    by_name = ESTIMATORS | {each.name: each for each in chosen}
 
     def score(names: list[str]) -> Results:
         methods = [by_name[name] for name in names]
-        coverage = any(known.intervals for known in methods)
+        coverage = any(each.intervals for each in methods)
         spec = Spec(methods=methods, experiment=experiment, tracks=tracks, seed=seed, coverage=coverage)
         return sweep(spec, device=device, progress=progress)
 

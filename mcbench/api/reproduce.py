@@ -7,12 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from mcbench.api.plot import plot
-from mcbench.config.parameters import SEED, TRACKS
+from mcbench.config.arguments import REPRODUCE
 from mcbench.core.errors import InputError, require_known
 from mcbench.core.registry import PAPERS, load_paper
 from mcbench.engine.devices import Progress, choose_device, describe_device
-from mcbench.io import folder
-from mcbench.io.claims import write_claims
+from mcbench.io.claims import claims_page
+from mcbench.io.folder import Content, OutputFolder, new_record
 
 MIN_TRACKS = 100
 
@@ -27,31 +27,41 @@ def reproduce(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> dict[str, pd.DataFrame]:
-    """Fill a subfolder of `out` for each paper (all of them by default), and return each one's claims table.
+    """Compute papers' simulated figures again, and check their claims.
 
-    `tracks` replaces the paper's number of tracks in a cell.
+    Args:
+        names: The papers. By default, all of them.
+        out: A folder that gets a subfolder for each paper, with its tables and figures.
+        tracks: The number of tracks in a cell, instead of the paper's.
+        seed: Of the random numbers.
+        device: `auto`, `cpu` or `gpu`.
+        overwrite: Whether to replace a different run in `out`.
+        progress: A function that is told the tracks done and the tracks in all.
+
+    Returns:
+        Each paper's table of claims, by its name: `where`, `claim`, what was `measured`, its `value` and
+        `value_mcse`, the `criterion`, and whether the claim `holds`.
     """
     names = [require_known(name, PAPERS, "paper") for name in ([names] if isinstance(names, str) else names)]
-    if tracks is not None and (tracks := int(TRACKS.parse_one(tracks))) < MIN_TRACKS:
+    tracks, seed = REPRODUCE.parse("tracks", tracks), REPRODUCE.parse("seed", seed)
+    if tracks is not None and tracks < MIN_TRACKS:
         raise InputError(f"A paper's claims cannot be judged on {tracks} tracks. Use {MIN_TRACKS} or more.")
-    seed, where = int(SEED.parse_one(seed)), describe_device(choose_device(device))
-    records = {
-        name: folder.new_record(
-            {"paper": name, "tracks": tracks or load_paper(name).TRACKS, "seed": seed, "precision": "float32"}, where
-        )
-        for name in names or PAPERS
-    }
-    for name, record in records.items():
-        folder.check_free(Path(out, name), record, overwrite)
+    device_name, folders = describe_device(choose_device(device)), {}
+    # Every folder is checked before any paper is computed.
+    for name in names or PAPERS:
+        spec = {"paper": name, "tracks": tracks or load_paper(name).TRACKS, "seed": seed, "precision": "float32"}
+        folders[name] = OutputFolder(Path(out, name), new_record(spec, device_name), overwrite)
+        folders[name].check_free()
 
     claims = {}
-    for name, record in records.items():
-        paper, target = load_paper(name), Path(out, name)
-        with folder.claimed(target, record, overwrite):
-            tables = paper.compute(record["spec"]["tracks"], seed, device, progress)
-            folder.save(target, record, tables)
+    for name, folder in folders.items():
+        paper = load_paper(name)
+        with folder.claimed():
+            tables = paper.compute(folder.record["spec"]["tracks"], seed, device, progress)
+            files: dict[str, Content] = {f"{stem}.csv": table for stem, table in tables.items()}
+            if "claims" in tables:
+                files["claims.md"] = claims_page(tables["claims"], paper.TITLE, folder.record)
+            folder.save(files)
+        plot(folder.path, overwrite=overwrite)
         claims[name] = tables.get("claims", pd.DataFrame(columns=["where", "claim"]))
-        if "claims" in tables:
-            folder.add_files(target, [write_claims(claims[name], paper.TITLE, record, target)])
-        plot(target, overwrite=overwrite)
     return claims

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from mcbench.api.read import read
-from mcbench.config.parameters import Parameter, as_tuple
+from mcbench.config.arguments import SCORE
+from mcbench.config.parameters import as_tuple
 from mcbench.core.errors import InputError
 from mcbench.core.fitting import UNLABELLED
 from mcbench.core.tracks import Tracks
@@ -18,14 +19,17 @@ from mcbench.io.readers.answers import ROLES, read_answers
 from mcbench.io.readers.spots import Spots, listed, parse_columns
 from mcbench.scoring.judging import judge_estimates, judge_labels
 
-_STATES = Parameter("states", "The answers' number for each state, fastest first", -1e9, 1e9, whole=True, several=True)
-
 Table: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """`table` has a row for each table of answers. `answered` and `missing` count tracks, or steps for states."""
+    """What `score` found.
+
+    Attributes:
+        table: A row for each table of answers, with the metrics of a sweep and their `_mcse`. `answered` and
+            `missing` count tracks, or steps for states.
+    """
 
     table: pd.DataFrame
 
@@ -36,10 +40,17 @@ def score(
     columns: str | Mapping[str, str | int] | None = None,
     states: str | Sequence[int] | None = None,
 ) -> Scored:
-    """Judge answers against the tracks that `simulate` made. Later answers are also compared with the first.
+    """Judge an outside tool's answers against the tracks that `simulate` made.
 
-    A table has `track` and `diffusion` (µm²/s), or `track`, `frame` and the `state` of the step that leaves that
-    frame. `columns` gives them other names, and `states` the tool's numbers for the states, fastest first.
+    Args:
+        truth: Those tracks, or their file.
+        *answers: Tables with `track` and `diffusion` (µm²/s), or with `track`, `frame` and the `state` of the step
+            that leaves that frame. Later ones are also compared with the first.
+        columns: Other names for those columns, or their positions from 1.
+        states: The tool's numbers for the states, fastest first. By default 0, 1, …
+
+    Returns:
+        The metrics of each table of answers.
     """
     tracks = truth if isinstance(truth, Tracks) else read(truth)
     if not tracks.truth.keys() >= {"true_state", "true_diffusion"}:
@@ -47,29 +58,29 @@ def score(
     if not answers:
         raise InputError("Give at least one table of answers after the truth.")
     tracks, roles = tracks.select(np.flatnonzero(tracks.lengths)), parse_columns(columns, ROLES)
-    numbers = None if states is None else as_tuple(_STATES.parse(states))
+    numbers = None if states is None else as_tuple(SCORE.parse("states", states))
     names = [str(each) if isinstance(each, str | Path) else f"answers {n}" for n, each in enumerate(answers, 1)]
-    found: dict[str, list[np.ndarray]] = {}
+    by_kind: dict[str, list[np.ndarray]] = {}
     for name, source in zip(names, answers, strict=True):
         try:
-            given = read_answers(source, roles)
-            kind = "state" if "state" in given.values else "diffusion"
-            values = _labels(tracks, given, numbers) if kind == "state" else _estimates(tracks, given)
+            spots = read_answers(source, roles)
+            kind = "state" if "state" in spots.values else "diffusion"
+            values = _labels(tracks, spots, numbers) if kind == "state" else _estimates(tracks, spots)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        found.setdefault(kind, []).append(values)
-    if len(found) > 1:
+        by_kind.setdefault(kind, []).append(values)
+    if len(by_kind) > 1:
         raise InputError("Some answers give D and others give states, whose metrics differ. Score them apart.")
-    judge = judge_labels if "state" in found else judge_estimates
-    return Scored(pd.concat([pd.Series(names, name="method"), pd.DataFrame(judge(tracks, *found.values()))], axis=1))
+    judge = judge_labels if "state" in by_kind else judge_estimates
+    return Scored(pd.concat([pd.Series(names, name="method"), pd.DataFrame(judge(tracks, *by_kind.values()))], axis=1))
 
 
-def _estimates(tracks: Tracks, given: Spots) -> np.ndarray:
-    return _placed(pd.DataFrame({"track": tracks.labels}), given, "diffusion")
+def _estimates(tracks: Tracks, spots: Spots) -> np.ndarray:
+    return _placed(pd.DataFrame({"track": tracks.labels}), spots, "diffusion")
 
 
-def _labels(tracks: Tracks, given: Spots, numbers: tuple[int, ...] | None) -> np.ndarray:
-    values = _placed(pd.DataFrame({"track": tracks.labels[tracks.owners], "frame": tracks.frame}), given, "state")
+def _labels(tracks: Tracks, spots: Spots, numbers: tuple[int, ...] | None) -> np.ndarray:
+    values = _placed(pd.DataFrame({"track": tracks.labels[tracks.owners], "frame": tracks.frame}), spots, "state")
     count = int(tracks.truth["true_state"].max()) + 1
     if count < 2:
         raise InputError("The truth has only one state. Simulate with a diffusion for each of two or more.")
@@ -85,12 +96,12 @@ def _labels(tracks: Tracks, given: Spots, numbers: tuple[int, ...] | None) -> np
     return labels
 
 
-def _placed(keys: pd.DataFrame, given: Spots, role: str) -> np.ndarray:
+def _placed(keys: pd.DataFrame, spots: Spots, role: str) -> np.ndarray:
     """The answer for each row of the keys; NaN if there is none. An answer that fits no row is refused."""
-    ids = given.track if given.names is None else np.where(given.track < 0, "", given.names[given.track])
-    keys = keys if given.names is None else keys.astype({"track": str})
-    table = pd.DataFrame({"track": ids, **given.values})
-    table = table[(given.track >= 0) | table[role].notna()].drop_duplicates()
+    ids = spots.track if spots.names is None else np.where(spots.track < 0, "", spots.names[spots.track])
+    keys = keys if spots.names is None else keys.astype({"track": str})
+    table = pd.DataFrame({"track": ids, **spots.values})
+    table = table[(spots.track >= 0) | table[role].notna()].drop_duplicates()
 
     def first(rows: Any) -> str:
         return ", ".join(f"{name} {table[name][rows].iloc[0]}".removesuffix(".0") for name in keys)

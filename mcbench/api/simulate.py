@@ -3,8 +3,8 @@
 from os import PathLike
 from pathlib import Path
 
+from mcbench.config.arguments import SIMULATE
 from mcbench.config.experiment import Experiment
-from mcbench.config.parameters import SEED, TRACKS
 from mcbench.core.errors import InputError
 from mcbench.core.tracks import Tracks
 from mcbench.engine.devices import choose_device
@@ -23,8 +23,20 @@ def simulate(
     device: str = "auto",
     overwrite: bool = False,
 ) -> Tracks:
-    """Draw tracks, and write them to the CSV file `out` if it is given. A sweep with this seed sees the same ones."""
-    tracks, seed = int(TRACKS.parse_one(tracks)), int(SEED.parse_one(seed))
+    """Draw tracks. A sweep with the same seed sees the same ones.
+
+    Args:
+        experiment: How the molecules move and how they are filmed.
+        tracks: The number of tracks.
+        seed: Of the random numbers.
+        out: A CSV file to write them to.
+        device: `auto`, `cpu` or `gpu`.
+        overwrite: Whether to replace that file.
+
+    Returns:
+        The tracks in µm and seconds, with each position's true state and D in `truth`.
+    """
+    tracks, seed = SIMULATE.parse("tracks", tracks), SIMULATE.parse("seed", seed)
     if (positions := tracks * (experiment.most_steps + 1)) > MAX_POSITIONS:
         raise InputError(
             f"{tracks:,} tracks of this length are up to {positions:,} positions, past the limit of {MAX_POSITIONS:,} "

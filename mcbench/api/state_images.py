@@ -5,13 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from mcbench.config.parameters import Parameter
+from mcbench.config.arguments import STATE_IMAGES
 from mcbench.core.errors import InputError
 from mcbench.core.fitting import MAX_CLASSES
 from mcbench.plots.images import PIXEL, count_pixels, draw_states
 from mcbench.plots.style import house_style, save_figure
-
-_PIXEL = Parameter("pixel", "Side of a pixel", 1e-4, 1e4, "µm")
 
 
 def state_images(
@@ -23,9 +21,18 @@ def state_images(
     colours: list[str] | None = None,
     overwrite: bool = False,
 ) -> list[Path]:
-    """Draw a panel for each state and one of all together, as `out`.png and `out`.pdf.
+    """Draw where molecules were: a panel for each state, and one of all together.
 
-    `table` needs `x_um`, `y_um` and `column`, as from `classify`; for simulated tracks try `true_state`.
+    Args:
+        table: Positions as `x_um` and `y_um` with their states, such as `classify(tracks).table`.
+        out: The images' path, which gets the suffixes .png and .pdf.
+        pixel: The side of a pixel in µm.
+        column: The column that holds the states. For simulated tracks, try `true_state`.
+        colours: A Matplotlib colour for each state.
+        overwrite: Whether to replace images of that name.
+
+    Returns:
+        The paths of the two images.
     """
     if not isinstance(table, pd.DataFrame):
         raise InputError("state_images takes a table, such as classify(tracks).table.")
@@ -37,7 +44,7 @@ def state_images(
     for path in (Path(f"{out}.png"), Path(f"{out}.pdf")):
         if path.exists() and not overwrite:
             raise InputError(f"{path} exists. Choose another name, or pass overwrite=True to replace it.")
-    size = _PIXEL.parse(pixel)
+    size = STATE_IMAGES.parse("pixel", pixel)
     counts = count_pixels(table, column, size)
     out.parent.mkdir(parents=True, exist_ok=True)
     with house_style():

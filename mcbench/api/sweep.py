@@ -4,17 +4,16 @@ import logging
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from mcbench.api.plot import plot
+from mcbench.config.arguments import SWEEP
 from mcbench.config.parameters import AXES
 from mcbench.core.errors import InputError
 from mcbench.core.registry import Methods
 from mcbench.engine.devices import Progress
-from mcbench.io import folder
+from mcbench.io.folder import FORMAT, OutputFolder, new_record, read_record
 from mcbench.io.results import TABLE, Results, table_value
 from mcbench.io.work import Work, locked
 from mcbench.sweeps.growing import run_sweep
@@ -38,13 +37,25 @@ def sweep(
     progress: Progress | None = None,
     **keys: Any,
 ) -> Results:
-    """Score each method on each cell of a spec: a TOML file, a mapping with the same keys, or a `Spec`.
+    """Score each method on each cell of a grid of parameters.
 
-    `method`, `tracks`, `seed` and any other key replace the spec's values. `scheduler` is a Dask client or
-    a scheduler's address; without it the sweep runs on this machine's devices.
+    Args:
+        spec: A TOML file, a mapping with the same keys, or a `Spec`. Values are in µm and seconds.
+        out: A folder for results.csv, run.json and figures. Work is saved there as it finishes, so the same sweep,
+            or one that adds to it, computes only what the folder lacks.
+        method: Names, `file.py:function` or functions, instead of the spec's `methods`.
+        tracks: The number of tracks in a data set, instead of the spec's.
+        seed: Of the random numbers, instead of the spec's.
+        device: `auto`, `cpu` or `gpu`.
+        threads: The number of tasks at once on this machine. By default one for each core, or two for a GPU.
+        scheduler: A Dask client or a scheduler's address, to run on its workers instead of this machine.
+        figures: Whether to draw heatmaps and curves into `out`.
+        overwrite: Whether to replace a different run in `out`.
+        progress: A function that is told the tracks done and the tracks in all.
+        **keys: Any other key of the spec, which replaces its value.
 
-    With `out`, work is saved as it finishes, and the folder gets results.csv, run.json and figures. The same
-    sweep, or one that adds to it, computes only what the folder lacks. A different one needs `overwrite`.
+    Returns:
+        A row of metrics for each cell and method, and the record of the run.
     """
     spec = Spec.read(spec, **keys, **({} if method is None else {"methods": method}), tracks=tracks, seed=seed)
     own = {
@@ -52,23 +63,26 @@ def sweep(
         for method in spec.methods
         if method.is_own
     }
-    record = folder.new_record(spec.to_dict(), device, spec.inputs()) | ({"own_methods": own} if own else {})
-    if out is not None:
-        folder.check_free(Path(out), record, overwrite)
-    with _runner(spec, device, threads, scheduler) as runner:
+    record = new_record(spec.to_dict(), device, spec.inputs()) | ({"own_methods": own} if own else {})
+    folder = None if out is None else OutputFolder(out, record, overwrite)
+    if folder:
+        folder.check_free()
+    with _runner(spec, device, SWEEP.parse("threads", threads), scheduler) as runner:
         record["device"] = runner.device
-        if out is None:
+        if folder is None:
             return Results(_table(Run(spec, runner, progress=progress), own), record)
         record["numerics"] = runner.numerics()
-        context = [folder.FORMAT, record["numerics"], spec.seed, spec.precision, spec.known]
-        with locked(Path(out)) as place:
-            with folder.claimed(Path(out), record, overwrite), Work(place, context) as work:
+        context = [FORMAT, record["numerics"], spec.seed, spec.precision, spec.known]
+        with locked(folder.path) as place:
+            with folder.claimed(), Work(place, context) as work:
                 table = _table(Run(spec, runner, work, progress), own)
-                folder.save(Path(out), record, {TABLE: table})
+                folder.save({f"{TABLE}.csv": table})
                 work.tidy(only_used=overwrite)
             if figures:
-                plot(out, overwrite=overwrite)
-            return Results(table, folder.read_record(Path(out)))
+                from mcbench.plots.folders import plot_sweep  # Matplotlib is slow to import
+
+                plot_sweep(folder)
+            return Results(table, read_record(folder.path))
 
 
 def _runner(spec: Spec, device: str, threads: int | None, scheduler: Any) -> AbstractContextManager[Runner]:

@@ -5,14 +5,16 @@ from __future__ import annotations
 import json
 import sys
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
+
+from mcbench.io.summaries import with_error
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_SHOWN = (
+USUAL_METRICS = (
     "bias",
     "rsd",
     "rmse",
@@ -32,7 +34,7 @@ def note(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def print_json(content: dict[str, Any]) -> None:
+def print_json(content: Mapping[str, Any]) -> None:
     print(json.dumps(content, allow_nan=False))
 
 
@@ -49,12 +51,10 @@ def print_columns(rows: Sequence[Sequence[str]]) -> None:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def print_metrics(table: pd.DataFrame, axes: Sequence[str] = ()) -> None:
-    """Each row's axes and method, then its metrics with their Monte Carlo errors."""
-    from mcbench.io.claims import with_error
-
+def print_metrics(table: pd.DataFrame, metrics: Sequence[str], axes: Sequence[str] = ()) -> None:
+    """Each row's axes and method, then those of the metrics that the table has, with their Monte Carlo errors."""
     axes = [name for name in (*axes, "method") if name in table]
-    shown = [metric for metric in _SHOWN if f"{metric}_mcse" in table]
+    shown = [metric for metric in metrics if f"{metric}_mcse" in table]
 
     def cells(row: dict[str, Any]) -> list[str]:
         keys = [row[name] if isinstance(row[name], str) else f"{row[name]:.4g}" for name in axes]
@@ -65,24 +65,20 @@ def print_metrics(table: pd.DataFrame, axes: Sequence[str] = ()) -> None:
 
 def print_correctness(table: pd.DataFrame) -> None:
     """A table of methods by segment, for each lifetime if there are several."""
-    from mcbench.io.claims import with_error
-
     for lifetime, rows in table.groupby("lifetime") if "lifetime" in table else [(None, table)]:
         print("Correctness (%)" + (f" if the shortest lifetime is {lifetime:g} s" if lifetime else ""))
         methods = list(rows["method"].unique())
         lines = [["segment", *methods, "labelled"]]
         for segment, line in rows.groupby(rows["segment"].fillna(0)):
-            found = {
+            scores = {
                 row.method: with_error(100 * row.correctness, 100 * row.correctness_mcse) for row in line.itertuples()
             }
             labelled = "–" if line["labelled"].isna().all() else f"{line['labelled'].min():.0%}"
-            lines.append([str(segment or "none"), *(found.get(method, "") for method in methods), labelled])
+            lines.append([str(segment or "none"), *(scores.get(method, "") for method in methods), labelled])
         print_columns(lines)
 
 
 def print_claims(table: pd.DataFrame) -> None:
-    from mcbench.io.claims import with_error
-
     for (where, claim), rows in table.groupby(["where", "claim"], sort=False):
         print(f"{where}: {claim}")
         for row in rows.itertuples():

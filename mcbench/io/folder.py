@@ -2,11 +2,12 @@
 
 import json
 import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeAlias
 
 import pandas as pd
 
@@ -14,12 +15,16 @@ from mcbench.core.errors import InputError
 from mcbench.core.version import __version__
 from mcbench.io.files import make_folder, replacing
 from mcbench.io.growth import adds_to
+from mcbench.io.tables import write_table
 from mcbench.io.work import holds_work
 
 FORMAT = 1
 RECORD = "run.json"
 
 _OUTPUT_SUFFIXES = (".csv", ".png", ".pdf", ".md", ".html", ".json", ".gif")
+
+Content: TypeAlias = bytes | pd.DataFrame | Mapping[str, Any]
+"""A file's bytes; a table of results; or the columns of a table of tracks, which may have millions of rows."""
 
 
 def new_record(spec: dict[str, Any], device: str, inputs: dict[str, str] | None = None) -> dict[str, Any]:
@@ -54,71 +59,95 @@ def read_record(folder: Path) -> dict[str, Any]:
     return record
 
 
-def check_free(folder: Path, record: dict[str, Any], overwrite: bool) -> None:
-    """Refuse a folder in which this run could replace another's work."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Give a folder as --out.")
-    if overwrite or not folder.exists():
-        return
-    remedy = "Choose another --out, or pass --overwrite to replace it."
-    if _is_claimed(folder):
-        if difference := _difference(read_record(folder), record, may_grow=True):
-            raise InputError(f"{folder} holds {difference}. {remedy}")
-    elif strange := next(filter(_is_output, folder.iterdir()), None):
-        raise InputError(f"{folder} holds {strange.name}, which is not from this run. {remedy}")
+class OutputFolder:
+    """Where one run writes. Every verb makes one, computes while it is `claimed`, and then calls `save`.
 
+    `inputs` are files that must never be replaced or removed.
+    """
 
-@contextmanager
-def claimed(folder: Path, record: dict[str, Any], overwrite: bool) -> Iterator[None]:
-    """Hold the folder while a run computes, so that a different run cannot start there."""
-    check_free(folder, record, overwrite)
-    make_folder(folder)
-    try:
-        (folder / RECORD).touch(exist_ok=False)
-    except FileExistsError:
-        check_free(folder, record, overwrite)
-        if _is_claimed(folder):
-            yield
-            return
-    try:
-        _write_record(folder, record)
-        yield
-    except BaseException:
-        if not holds_work(folder):
-            (folder / RECORD).unlink()
-        raise
+    def __init__(
+        self, path: str | PathLike[str], record: dict[str, Any], overwrite: bool, inputs: Iterable[Path] = ()
+    ) -> None:
+        self.path, self.record, self._overwrite = Path(path), record, overwrite
+        self._inputs, self._is_saved = {source.resolve() for source in inputs}, False
 
+    def check_free(self) -> None:
+        """Refuse a folder in which this run could replace another's work. This changes nothing on the disk."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. Give a folder as --out.")
+        remedy = "Choose another --out, or pass --overwrite to replace it."
+        if self._overwrite:
+            self._spare_inputs(self._held()["files"])
+        elif _is_claimed(self.path):
+            if difference := _difference(read_record(self.path), self.record, may_grow=True):
+                raise InputError(f"{self.path} holds {difference}. {remedy}")
+        elif self.path.exists() and (strange := next(filter(_is_output, self.path.iterdir()), None)):
+            raise InputError(f"{self.path} holds {strange.name}, which is not from this run. {remedy}")
 
-def save(folder: Path, record: dict[str, Any], tables: dict[str, pd.DataFrame]) -> None:
-    """Store a run's tables, and remove what the run that it replaces had made."""
-    names = [f"{name}.csv" for name in tables]
-    for name, table in zip(names, tables.values(), strict=True):
-        with replacing(folder / name) as scratch:
-            table.to_csv(scratch, index=False, lineterminator="\n")
-    try:
-        held = read_record(folder)
-    except InputError:
-        held = record
-    if not _difference(held, record):
-        names = sorted({*names, *held["files"]})
-    for path in folder.iterdir():
-        if path.name in held["files"] and path.name not in names and path.suffix in _OUTPUT_SUFFIXES:
-            path.unlink()
-    _write_record(folder, record | {"files": names})
+    @contextmanager
+    def claimed(self) -> Iterator[Self]:
+        """Hold the folder while the run computes, so that a different run cannot start there."""
+        self.check_free()
+        make_folder(self.path)
+        try:
+            (self.path / RECORD).touch(exist_ok=False)
+        except FileExistsError:
+            self.check_free()
+            if _is_claimed(self.path):
+                yield self
+                return
+        try:
+            _write_record(self.path, self.record)
+            yield self
+        except BaseException:
+            if not (self._is_saved or holds_work(self.path)):
+                (self.path / RECORD).unlink()
+            raise
 
+    def save(self, files: Mapping[str, Content]) -> None:
+        """Store the run's files, and remove those of a different run that it replaces.
 
-def check_own(folder: Path, names: list[str]) -> None:
-    """Refuse to replace a file that the run did not make."""
-    for name in set(names) - set(read_record(folder)["files"]):
-        if (folder / name).exists():
-            raise InputError(f"{folder / name} is not from this run. Move it, or pass --overwrite to replace it.")
+        All are written under other names first, so that a failure leaves an earlier run whole.
+        """
+        held = self._held()
+        self._check_replaceable(files, held)
+        with ExitStack() as renamed_on_exit:
+            for name, content in files.items():
+                _write(content, renamed_on_exit.enter_context(replacing(self.path / name)))
+            names = set(files)
+            if _difference(held, self.record):
+                for path in self.path.iterdir():
+                    if path.name in held["files"] and path.suffix in _OUTPUT_SUFFIXES:
+                        path.unlink()
+            else:
+                names.update(held["files"])
+            _write_record(self.path, self.record | {"files": sorted(names)})
+        self._is_saved = True
 
+    def reserve(self, names: list[str]) -> None:
+        """List more files as the run's, before they are written: a run that is killed then leaves no strange file."""
+        held = read_record(self.path)
+        self._check_replaceable(names, held)
+        if not set(names) <= set(held["files"]):
+            _write_record(self.path, held | {"files": sorted({*held["files"], *names})})
 
-def add_files(folder: Path, paths: list[Path]) -> None:
-    """List more files as this run's."""
-    record = read_record(folder)
-    if not {path.name for path in paths} <= set(record["files"]):
-        _write_record(folder, record | {"files": sorted({*record["files"], *(path.name for path in paths)})})
+    def _held(self) -> dict[str, Any]:
+        """The record that the folder holds, or this run's if it has none that can be read."""
+        try:
+            return read_record(self.path)
+        except InputError:
+            return self.record
+
+    def _check_replaceable(self, names: Iterable[str], held: dict[str, Any]) -> None:
+        self._spare_inputs(names)
+        for path in (self.path / name for name in names if name not in held["files"]):
+            if path.exists() and not self._overwrite:
+                raise InputError(f"{path} is not from this run. Move it, or pass --overwrite to replace it.")
+
+    def _spare_inputs(self, names: Iterable[str]) -> None:
+        for path in (self.path / name for name in names):
+            if path.resolve() in self._inputs:
+                raise InputError(f"{path} is an input, and would be replaced. Choose another --out.")
 
 
 def read_table(folder: Path, name: str) -> pd.DataFrame:
@@ -129,6 +158,15 @@ def read_table(folder: Path, name: str) -> pd.DataFrame:
         raise InputError(f"Cannot read {path} ({error.strerror}). Run the command that makes it again.") from None
     except ValueError:
         raise InputError(f"{path} is not as mcbench wrote it. Run the command that makes it again.") from None
+
+
+def _write(content: Content, path: Path) -> None:
+    if isinstance(content, bytes):
+        path.write_bytes(content)
+    elif isinstance(content, Mapping):
+        write_table(content, path)
+    else:
+        content.to_csv(path, index=False, lineterminator="\n")
 
 
 def _is_claimed(folder: Path) -> bool:

@@ -8,18 +8,22 @@ from typing import Any, NamedTuple
 import jinja2
 
 
-class Section(NamedTuple):
+class PagePart(NamedTuple):
+    """A heading, with what stands under it."""
+
     title: str
     text: str = ""
     image: bytes = b""  # SVG or PNG
     table: Sequence[Sequence[str]] = ()  # the first row is the header
 
 
-class Report(NamedTuple):
+class Page(NamedTuple):
+    """Everything that report.html shows, from top to bottom."""
+
     title: str
     answer: str
     table: Sequence[Sequence[str]]
-    sections: Sequence[Section]
+    sections: Sequence[PagePart]
     warnings: Sequence[str]
     method: Sequence[str]  # paragraphs
     settings: Mapping[str, Any]

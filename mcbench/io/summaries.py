@@ -1,9 +1,8 @@
 """The summaries of `estimate`, `classify` and `compare` as rows of text, for the terminal and the report."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
-
-from mcbench.io.claims import with_error
 
 Summary = Mapping[str, Any]
 Rows = list[list[str]]
@@ -17,6 +16,16 @@ HEADINGS = {
     "lifetime": "lifetime (s)",
     "leaving": "rate of leaving (1/s)",
 }
+
+
+def with_error(value: float, error: float) -> str:
+    """`value ± error`, to the error's second digit."""
+    if math.isnan(value):
+        return "–"
+    if not error > 0:
+        return f"{value:.4g}"
+    digits = min(max(0, 1 - math.floor(math.log10(error))), 6)
+    return f"{value:z.{digits}f} ± {error:.{digits}f}"
 
 
 def shown(value: float | None, error: float | None = None) -> str:
@@ -54,6 +63,10 @@ def diffusion_rows(summary: Summary) -> Rows:
         rows.append(["σ (µm)", limit + shown(summary["sigma"], summary["sigma_se"])])
         rows.append(["x = σ²/(D·dt)", limit + shown(summary.get("x"))])
     rows.append([f"median of the tracks' own D by {summary['method']} (µm²/s)", shown(summary["median_diffusion"])])
+    for name, quantity in summary.get("quantities", {}).items():
+        unit = f" ({quantity['unit']})" if quantity["unit"] else ""
+        heading = f"median of the tracks' own {quantity['symbol']} by {summary['method']}{unit}"
+        rows.append([heading, shown(summary[f"median_{name}"])])
     counts = ", ".join(f"{count:,} {status}" for status, count in summary["status"].items() if count)
     return [*rows, ["tracks", counts]]
 
@@ -72,15 +85,6 @@ def file_rows(files: Sequence[Summary]) -> Rows:
     for number, file in enumerate(files, 1):
         cells = map("; ".join, zip(*(_cells(file, names, state) for state in states), strict=True))
         rows.append([str(number), file["file"], f"{file['tracks']:,}", *cells])
-    return rows
-
-
-def evidence_rows(models: Sequence[Summary]) -> Rows:
-    best, rows = max(model["score"] for model in models), [["model", "score"]]
-    for model in models:
-        kind = "one state" if model["states"] == 1 else f"{model['states']} states that"
-        name = kind + (" switch" if model["switching"] else " never switch") * (model["states"] > 1)
-        rows.append([name, f"{model['score']:,.0f}" + " (best)" * (model["score"] == best)])
     return rows
 
 

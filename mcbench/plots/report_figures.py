@@ -36,9 +36,9 @@ def draw_population(population: Summary) -> Figure:
 def draw_histograms(histograms: Summary) -> Figure:
     figure, (row,) = panels(1, 2, height=2.3)
     for axes, name, label in zip(row, ("diffusion", "variance"), ("D in µm²/s", "σ² in nm²"), strict=True):
-        found = histograms[name]
-        axes.stairs(found["tracks"], found["log10_edges"], fill=True, color=COLOURS[0])
-        title = f"{sum(found['tracks']):,} shown; {found['not_shown']:,} more are at zero or below"
+        histogram = histograms[name]
+        axes.stairs(histogram["tracks"], histogram["log10_edges"], fill=True, color=COLOURS[0])
+        title = f"{sum(histogram['tracks']):,} shown; {histogram['not_shown']:,} more are at zero or below"
         axes.set(xlabel=f"log₁₀ of {label}", ylabel="tracks", title=title)
     return figure
 
@@ -101,8 +101,8 @@ def draw_files(files: Sequence[Summary], pooled: Summary, names: Sequence[str]) 
             np.array([np.broadcast_to(np.array(file.get(key), float), levels.shape) for file in files]).T
             for key in (name, f"{name}_se")
         )
-        for level, found, error, colour in zip(levels, values, errors, COLOURS, strict=False):
-            axes.errorbar(np.arange(len(files)) + 1, found, np.fmin(error, abs(found)), fmt="o", ms=3, color=colour)
+        for level, value, error, colour in zip(levels, values, errors, COLOURS, strict=False):
+            axes.errorbar(np.arange(len(files)) + 1, value, np.fmin(error, abs(value)), fmt="o", ms=3, color=colour)
             axes.axhline(level, color=colour, lw=0.8)
         axes.set(xlabel="file", ylabel=HEADINGS[name], xlim=(0.5, len(files) + 0.5), ylim=0)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))

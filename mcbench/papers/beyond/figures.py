@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mcbench.io.claims import with_error
 from mcbench.io.results import Results
+from mcbench.io.summaries import with_error
 from mcbench.papers.beyond.runs import ESTIMATORS, LABELS
 from mcbench.papers.bosch.figures import draw_curves
 from mcbench.papers.shuang.runs import NANOCARS

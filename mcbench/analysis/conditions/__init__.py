@@ -1,0 +1,1 @@
+"""What `compare` works out, and the sections of its report."""

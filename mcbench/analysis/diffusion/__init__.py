@@ -1,0 +1,1 @@
+"""What `estimate` works out, and the sections of its report."""

@@ -1,0 +1,1 @@
+"""What `classify` works out, and the sections of its report."""

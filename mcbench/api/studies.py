@@ -1,0 +1,91 @@
+"""What `estimate`, `classify` and `compare` share: their files become a `Study`, which gets an output folder."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from mcbench.analysis.screening import screen
+from mcbench.analysis.study import Failure, Study
+from mcbench.api.read import read
+from mcbench.config.arguments import READ
+from mcbench.core.errors import InputError
+from mcbench.core.tracks import Tracks, require_tracks
+from mcbench.engine.devices import describe_device
+from mcbench.io.folder import OutputFolder, new_record
+
+Source: TypeAlias = Tracks | str | PathLike[str] | pd.DataFrame
+Sources: TypeAlias = Source | Sequence[Source]
+
+MAX_FILES = 10_000
+
+
+def split_reading(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The keywords that are arguments of `read`, and the others."""
+    reading = {name: value for name, value in keywords.items() if name in READ.arguments}
+    return reading, {name: value for name, value in keywords.items() if name not in reading}
+
+
+def read_study(sources: Sources, reading: dict[str, Any], needs_exposure: str = "") -> Study:
+    """Read and screen one source or a list of them, all with the same arguments of `read`."""
+    sources = list(sources) if isinstance(sources, list | tuple) else [sources]
+    return read_each(sources, [reading] * len(sources), needs_exposure)
+
+
+def read_each(sources: list[Source], readings: list[dict[str, Any]], needs_exposure: str = "") -> Study:
+    """A file that cannot be used is reported, unless none can. `needs_exposure` says why that must be known."""
+    if not 1 <= len(sources) <= MAX_FILES:
+        raise InputError(f"Give 1 to {MAX_FILES:,} track files, not {len(sources):,}.")
+    files, failures, names = [], [], _names(sources)
+    for source, reading, name in zip(sources, readings, names, strict=True):
+        try:
+            tracks = screen(_tracks(source, reading))
+            if needs_exposure and tracks.exposure is None:
+                raise InputError(
+                    f"{f'{name}: ' if name else ''}The exposure is not known, and {needs_exposure}. Give "
+                    "--exposure: the time for which the shutter is open, or the laser on, in each frame."
+                )
+            files.append(replace(tracks, name=name) if name != tracks.name else tracks)
+        except InputError as error:
+            failures.append(Failure(name, str(error)))
+    if not files:
+        more = f" ({len(failures) - 1} more could not be used either.)" if failures[1:] else ""
+        raise InputError(failures[0].error + more)
+    paths = [Path(source).expanduser() for source in sources if isinstance(source, str | PathLike)]
+    return Study(files, failures, names, paths)
+
+
+def claim_folder(
+    out: str | PathLike[str] | None, study: Study, settings: dict[str, Any], device: Any, overwrite: bool
+) -> AbstractContextManager[OutputFolder | None]:
+    """Hold the output folder, if there is one, while the run computes. `settings` are whatever changes its numbers."""
+    if out is None:
+        return nullcontext()
+    record = new_record({"seed": None} | settings | {"precision": "float64"}, describe_device(device), study.digests())
+    return OutputFolder(out, record, overwrite, study.paths).claimed()
+
+
+def _tracks(source: Any, reading: dict[str, Any]) -> Tracks:
+    if not isinstance(source, Tracks):
+        return read(source, **reading)
+    require_tracks(source)
+    if unusable := reading.keys() - {"exposure"}:
+        raise InputError(f"{min(unusable)} applies to files and tables. Give it to mcbench.read.")
+    return replace(source, exposure=READ.parse("exposure", reading["exposure"])) if reading else source
+
+
+def _names(sources: Iterable[Any]) -> list[str]:
+    """File names, or whole paths where two files have one name."""
+    origins = [Path(s) if isinstance(s, str | PathLike) else s.name if isinstance(s, Tracks) else "" for s in sources]
+    paths = Counter(path.expanduser().resolve() for path in origins if isinstance(path, Path))
+    if twice := next((path for path, count in paths.items() if count > 1), None):
+        raise InputError(f"{twice} is given twice, and would count twice. Give each file once.")
+    short = [each.name if isinstance(each, Path) else each for each in origins]
+    if len(origins) == 1 or (all(short) and len(set(short)) == len(short)):
+        return short
+    return [str(each) if isinstance(each, Path) else f"{each or 'tracks'} {n}" for n, each in enumerate(origins, 1)]
