@@ -53,7 +53,7 @@ def _flag(argument: Argument) -> inspect.Parameter:
     option = typer.Option(
         spelling,
         metavar=_placeholder(parameter),
-        help=f"{parameter.meaning} (default {usual})." if usual else f"{parameter.meaning}.",
+        help=f"{parameter.meaning} (default: {usual})." if usual else f"{parameter.meaning}.",
         show_default=False,
         rich_help_panel=argument.heading or None,
     )

@@ -80,7 +80,8 @@ def simulate(flags: Flags, json: bool) -> None:
 @with_flags(REPRODUCE)
 def reproduce(
     names: Annotated[
-        list[str] | None, typer.Argument(default_factory=list, help=f"Any of: {', '.join(PAPERS)}. Default: all.")
+        list[str] | None,
+        typer.Argument(default_factory=list, show_default=False, help=f"Any of: {', '.join(PAPERS)}. Default: all."),
     ],
     flags: Flags,
     json: bool,

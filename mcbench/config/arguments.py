@@ -342,7 +342,7 @@ SIMULATE = Verb(
 REPRODUCE = Verb(
     (
         _out("Folder that gets a subfolder for each paper", required=True),
-        Argument(TRACKS, otherwise="the paper's"),
+        Argument(replace(TRACKS, meaning="Tracks in each cell"), otherwise="the paper's"),
         _SEED,
         _DEVICE,
         _OVERWRITE,
