@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,12 +21,15 @@ from mcbench.core.tracks import Tracks
 from mcbench.io.readers import read_spots
 from mcbench.io.readers.assembly import MAX_FRAME, assemble
 from mcbench.io.readers.calibration import Flags, calibrate, stated_dt, unit_doubts, why_no_dt
-from mcbench.io.readers.spots import parse_columns
+from mcbench.io.readers.draft import Draft
+from mcbench.io.readers.movies import as_one_movie, each_movie
+from mcbench.io.readers.spots import Columns, Spots, parse_columns
 from mcbench.io.readers.units import LENGTHS, length_unit
 
 if TYPE_CHECKING:
     import pandas as pd
 
+MAX_MOVIES = 10_000
 PIXEL_SIZE = Parameter("pixel_size", "Side of a pixel in the sample", 1e-6, 1e4, "µm")
 _FRAME = Parameter("frame_range", "First and last frame", -MAX_FRAME, MAX_FRAME, whole=True)
 
@@ -45,7 +49,7 @@ class Inspection:
     unit: str | None  # um, nm, mm, m or px
     dt: float | None  # s
     exposure: float | None  # s
-    msd1: float | None  # mean of dx² + dy² over one-frame steps, in the file's unit; None if there are none
+    msd1: float | None  # mean dx² + dy² of one-frame steps, in the file's unit; with uneven times, of all steps per dt
     first_frame: int
     last_frame: int
     notes: tuple[str, ...]
@@ -65,13 +69,46 @@ def read(
     """Tracks in µm and seconds, with the file's own track ids and frame numbers.
 
     Units and `dt` come from the file where it states them, else from the arguments, and are never guessed. `columns`
-    maps track, frame, x, y, z, t and error to names or positions from 1. `dims` keeps the first coordinates; without
-    it z counts only if it varies. `frame_range` includes both ends. The result's `notes` say what was left out.
+    maps track, frame, x, y, z, t, error and movie to names or positions from 1. `dims` keeps the first coordinates;
+    without it an axis counts only if it moves. `frame_range` includes both ends. The result's `notes` say what was
+    left out or set right.
     """
-    flags = _flags(dt, exposure, pixel_size, unit)
-    chosen, axes, frames = parse_columns(columns), _dims(dims), _frame_range(frame_range)
-    with _named(source) as name:
-        return calibrate(assemble(read_spots(source, chosen), axes, frames), flags, name)
+    reading = _Reading.of(dt, exposure, pixel_size, unit, columns, dims, frame_range)
+    name = source_name(source)
+    with _named(name):
+        return reading.tracks(as_one_movie(read_spots(source, reading.columns)), name)
+
+
+def read_movies(source: str | PathLike[str] | pd.DataFrame, **options: Any) -> dict[str, Tracks | InputError]:
+    """As `read`, but each movie of a table apart, by its name. A file of one movie has the name ""."""
+    reading, name = _Reading.of(**options), source_name(source)
+    with _named(name):
+        spots = read_spots(source, reading.columns)
+        if spots.movies is None:
+            return {"": reading.tracks(spots, name)}
+        if len(spots.movies) > MAX_MOVIES:
+            raise InputError(f"The table names over {MAX_MOVIES:,} movies. Split it, or rename that column.")
+    movies: dict[str, Tracks | InputError] = {}
+    for movie, own in each_movie(spots):
+        try:
+            with _named(movie_name(name, movie)):
+                movies[movie] = reading.tracks(own, movie_name(name, movie))
+        except InputError as error:
+            movies[movie] = error
+    return movies
+
+
+def source_name(source: object) -> str:
+    """A file's name, with an escape for any byte that is not text. A DataFrame has none."""
+    return printable(Path(source).name or str(source)) if isinstance(source, str | PathLike) else ""
+
+
+def printable(path: str) -> str:
+    return os.fsencode(path).decode("utf-8", "backslashreplace")
+
+
+def movie_name(file: str, movie: str) -> str:
+    return ":".join(filter(None, (file, movie)))
 
 
 def inspect(
@@ -81,53 +118,86 @@ def inspect(
     dims: int | str | None = None,
 ) -> Inspection:
     """Count what is in a file, which needs no calibration. A track that was cut at its branches counts once."""
-    chosen, axes = parse_columns(columns), _dims(dims)
-    with _named(source) as name:
-        spots = read_spots(source, chosen)
-        rows = assemble(spots, axes)
-    stated, dt = rows.stated, stated_dt(rows.stated)
-    tracks = Tracks(rows.lengths, rows.frame, np.column_stack(rows.axes), 1, None, notes=rows.notes)
-    lags = np.diff(rows.frame)
-    lags[tracks.starts[1:] - 1] = 0
-    squares = sum(np.diff(axis) ** 2 for axis in rows.axes[:2])
-    doubt = (f"dt is not known: {why_no_dt(stated)}.",) if dt is None and stated.interval else ()
+    chosen, axes, name = parse_columns(columns), _dims(dims), source_name(source)
+    with _named(name):
+        spots = as_one_movie(read_spots(source, chosen))
+        draft = assemble(spots, axes)
+    stated, dt, frame = draft.stated, stated_dt(draft.stated), draft.values["frame"]
+    positions = np.column_stack([draft.values[axis] for axis in draft.axes])
+    lags = np.diff(frame)
+    lags[draft.starts[1:] - 1] = 0
+    doubt = (f"dt is not known: {why_no_dt(stated, 't' in draft.values)}.",) if dt is None and stated.interval else ()
+    with np.errstate(all="ignore"):  # a damaged file may hold any number
+        notes = screen(Tracks(draft.lengths, frame, positions, 1, None, notes=tuple(draft.notes))).notes
+        msd1 = _msd1(draft, lags)
     return Inspection(
         name=name,
         format=stated.format,
-        tracks=len(tracks) - spots.cut.get("tracks", 0),
-        one_point_tracks=int((rows.lengths == 1).sum()),
-        localisations=len(rows.frame) - spots.cut.get("rows", 0),
-        untracked=rows.untracked,
+        tracks=len(draft.starts) - spots.cut.get("tracks", 0) - draft.pieces,
+        one_point_tracks=int((draft.lengths == 1).sum()),
+        localisations=len(frame) - spots.cut.get("rows", 0),
+        untracked=draft.untracked,
         gaps=int((lags > 1).sum()),
-        dims=tracks.dims,
+        dims=len(draft.axes),
         unit=stated.unit,
         dt=dt,
         exposure=stated.exposure,
-        msd1=float(np.mean(squares, where=lags == 1)) if (lags == 1).any() else None,
-        first_frame=int(rows.frame.min()),
-        last_frame=int(rows.frame.max()),
-        notes=screen(tracks).notes + unit_doubts(stated) + doubt,
+        msd1=msd1,
+        first_frame=int(frame.min()),
+        last_frame=int(frame.max()),
+        notes=notes + unit_doubts(stated) + doubt,
     )
 
 
+def _msd1(draft: Draft, lags: np.ndarray) -> float | None:
+    squares = np.asarray(sum(np.diff(draft.values[axis]) ** 2 for axis in draft.axes[:2]))
+    if "t" in draft.values:
+        return float(squares[lags > 0].sum() / np.diff(draft.values["t"])[lags > 0].sum() * draft.stated.interval)
+    return float(np.mean(squares, where=lags == 1)) if (lags == 1).any() else None
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """The arguments of `read`, checked."""
+
+    flags: Flags
+    columns: Columns
+    dims: int | None
+    frame_range: tuple[int, int] | None
+
+    @classmethod
+    def of(
+        cls,
+        dt: object = None,
+        exposure: object = None,
+        pixel_size: object = None,
+        unit: object = None,
+        columns: object = None,
+        dims: object = None,
+        frame_range: object = None,
+    ) -> _Reading:
+        return cls(
+            _flags(dt, exposure, pixel_size, unit), parse_columns(columns), _dims(dims), _frame_range(frame_range)
+        )
+
+    def tracks(self, spots: Spots, name: str) -> Tracks:
+        return calibrate(assemble(spots, self.dims, self.frame_range), self.flags, name)
+
+
 @contextmanager
-def _named(source: object) -> Iterator[str]:
-    """The file's name, which is also put before any message about it."""
-    if not isinstance(source, str | PathLike):
-        yield ""
-        return
-    name = Path(source).name
+def _named(name: str) -> Iterator[None]:
+    """Puts a file's name before any message about it."""
     try:
-        yield name
+        yield
     except InputError as error:
-        raise InputError(f"{name or source}: {error}") from None
+        raise InputError(f"{name}: {error}" if name else str(error)) from None
 
 
 def _flags(dt: object, exposure: object, pixel_size: object, unit: object) -> Flags:
-    given = (EXPERIMENT["dt"], dt), (EXPERIMENT["exposure"], exposure), (PIXEL_SIZE, pixel_size)
-    dt, exposure, pixel_size = (None if value is None else parameter.parse_one(value) for parameter, value in given)
+    values = (EXPERIMENT["dt"], dt), (EXPERIMENT["exposure"], exposure), (PIXEL_SIZE, pixel_size)
+    dt, exposure, pixel_size = (None if value is None else parameter.parse_one(value) for parameter, value in values)
     if unit is not None:
-        unit = length_unit(str(unit)) or require_known(unit, ("um", "nm", "px"), "--unit")
+        unit = length_unit(str(unit)) or require_known(unit, ("um", "nm", "mm", "m", "px"), "--unit")
     if unit in LENGTHS and pixel_size is not None:
         raise InputError(f"--unit {unit} says that positions are not pixels, so --pixel-size cannot apply. Give one.")
     return Flags(dt, exposure, pixel_size, unit)

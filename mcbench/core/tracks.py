@@ -28,13 +28,17 @@ class Tracks:
     ids: np.ndarray | None = None  # each track's number or name in its file; by default 0, 1, 2…
     name: str = ""  # of the file
     notes: tuple[str, ...] = ()  # what was left out on reading, and why
+    times: Float[np.ndarray, " row"] | None = None  # s, if the steps are unevenly timed; `dt` is then their median
 
     def __post_init__(self) -> None:
         rows = int(self.lengths.sum())
         if self.positions.ndim != 2 or not 1 <= self.dims <= 3:
             raise InputError("positions must have a row for each localisation, and one to three columns.")
-        if any(len(column) != rows for column in (self.frame, self.positions, self.errors) if column is not None):
-            raise InputError(f"lengths add up to {rows}, so frame, positions and errors must each have as many rows.")
+        columns = self.frame, self.positions, self.errors, self.times
+        if any(len(column) != rows for column in columns if column is not None):
+            raise InputError(
+                f"lengths add up to {rows}, so frame, positions, errors and times must each have as many rows."
+            )
         if self.ids is not None and len(self.ids) != len(self.lengths):
             raise InputError("ids must have a value for each track.")
         if not (0 < self.dt < np.inf and 0 <= (self.exposure or 0) <= self.dt):
@@ -43,15 +47,21 @@ class Tracks:
             )
         if self.errors is not None and not (np.isfinite(self.errors) & (self.errors >= 0)).all():
             raise InputError("errors must be finite and not negative.")
-        wrong = np.r_[False, self.frame[1:] <= self.frame[:-1]][:rows]
-        wrong[self.starts[self.lengths > 0]] = False
-        if self.frame.dtype.kind == "f":
-            wrong |= self.frame != np.round(self.frame)
+        fractions = self.frame != np.round(self.frame) if self.frame.dtype.kind == "f" else None
+        self._require_rising(self.frame, fractions, "frames are not whole numbers")
+        if self.times is not None:
+            self._require_rising(self.times, ~np.isfinite(self.times), "times are not finite numbers")
+
+    def _require_rising(self, column: np.ndarray, invalid: np.ndarray | None, fault: str) -> None:
+        wrong = np.zeros(len(column) + 1, bool)
+        np.less_equal(column[1:], column[:-1], out=wrong[1:-1])
+        ends = np.cumsum(self.lengths)
+        wrong[ends] = False
+        if invalid is not None:
+            wrong[:-1] |= invalid
         if wrong.any():
-            track = np.searchsorted(np.cumsum(self.lengths), wrong.argmax(), side="right")
-            raise InputError(
-                f"In track {track} the frames are not whole numbers that rise. Sort them, and remove repeats."
-            )
+            track = np.searchsorted(ends, wrong.argmax(), side="right")
+            raise InputError(f"In track {track} the {fault} that rise. Sort them, and remove repeats.")
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -91,6 +101,10 @@ class Tracks:
         """The index of each row's track."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
+    def spans(self) -> np.ndarray:
+        """The time from each row to the next, in units of `dt`. From one track to the next it means nothing."""
+        return np.diff(self.frame) if self.times is None else np.diff(self.times) / self.dt
+
     def keep(self, rows: Bool[np.ndarray, " row"]) -> Tracks:
         """The same tracks with only some of their rows."""
         return self._taken(rows, np.bincount(self.owners[rows], minlength=len(self)), self.ids)
@@ -103,16 +117,18 @@ class Tracks:
 
     def _taken(self, rows: np.ndarray, lengths: np.ndarray, ids: np.ndarray | None) -> Tracks:
         truth = {name: values[rows] for name, values in self.truth.items()}
-        errors = None if self.errors is None else self.errors[rows]
+        errors, times = (None if column is None else column[rows] for column in (self.errors, self.times))
         frame, positions = self.frame[rows], self.positions[rows]
-        return replace(self, lengths=lengths, frame=frame, positions=positions, truth=truth, errors=errors, ids=ids)
+        return replace(
+            self, lengths=lengths, frame=frame, positions=positions, truth=truth, errors=errors, ids=ids, times=times
+        )
 
     def columns(self) -> dict[str, np.ndarray]:
         """The columns of a track file."""
         return {
             "track": np.repeat(self.labels, self.lengths),
             "frame": self.frame,
-            "t_s": np.round(self.frame * self.dt, 12),
+            "t_s": np.round(self.frame * self.dt, 12) if self.times is None else self.times,
             **{f"{axis}_um": values for axis, values in zip("xyz", self.positions.T, strict=False)},
             "exposure_s": np.full(len(self.frame), np.nan if self.exposure is None else self.exposure),
             **self.truth,

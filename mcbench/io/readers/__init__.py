@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from mcbench.core.errors import InputError
+from mcbench.io.readers.movies import without_idle_movies
 from mcbench.io.readers.spots import Columns, Spots
 
 MAX_BYTES = 50 * 10**9
@@ -13,6 +14,10 @@ WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 def read_spots(source: object, columns: Columns) -> Spots:
     """The rows of a file or a DataFrame, as they stand."""
+    return without_idle_movies(_read_source(source, columns))
+
+
+def _read_source(source: object, columns: Columns) -> Spots:
     if isinstance(source, str | os.PathLike):
         try:
             return _read_file(Path(os.path.expanduser(source)), columns)  # noqa: PTH111  (Path raises on ~$a.xlsx)
@@ -37,6 +42,10 @@ def _read_file(path: Path, columns: Columns) -> Spots:
         from mcbench.io.readers.matlab import read_matlab
 
         return read_matlab(path, columns)
+    if magic.startswith(b"\x89HDF"):
+        from mcbench.io.readers.hdf5 import read_pandas_store
+
+        return read_pandas_store(path, columns)
     if magic.startswith((b"PAR1", *WORKBOOKS)):
         from mcbench.io.readers.typed import read_parquet, read_workbook
 
@@ -52,6 +61,7 @@ def _read_text(path: Path, gzipped: bool, columns: Columns) -> Spots:
         from mcbench.io.readers.markup import read_xml
 
         return read_xml(text, columns)
+    from mcbench.io.readers.blocks import block_reader
     from mcbench.io.readers.delimited import read_delimited
 
-    return read_delimited(text, columns)
+    return (block_reader(text.head) or read_delimited)(text, columns)

@@ -7,9 +7,11 @@ import numpy as np
 
 from mcbench.core.errors import InputError
 from mcbench.core.tracks import Tracks
-from mcbench.io.readers.assembly import Assembled
+from mcbench.io.readers.draft import Draft
 from mcbench.io.readers.spots import Stated
 from mcbench.io.readers.units import LENGTHS, TIMES
+
+_BLOCK = 2**14
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Flags:
 
 
 def stated_dt(stated: Stated) -> float | None:
-    if stated.interval is None or stated.time_unit is None or _uncalibrated(stated):
+    if stated.interval is None or stated.time_unit is None or stated.doubt or _uncalibrated(stated):
         return None
     return float(f"{stated.interval * TIMES[stated.time_unit]:.12g}")
 
@@ -30,7 +32,11 @@ def _uncalibrated(stated: Stated) -> bool:
     return stated.default_clock and stated.interval == 1 and stated.time_unit == "s"
 
 
-def why_no_dt(stated: Stated) -> str:
+def why_no_dt(stated: Stated, uneven: bool = False) -> str:
+    if stated.doubt:
+        return stated.doubt
+    if uneven:
+        return f"the median step takes {stated.interval:.6g} in the file's times, which have no stated unit"
     if _uncalibrated(stated):
         return "the file's 1 s a frame is what trackers write for an uncalibrated movie"
     if stated.interval not in (None, 1):
@@ -47,28 +53,77 @@ def unit_doubts(stated: Stated) -> tuple[str, ...]:
     return (note,) if stated.by_convention and stated.format == "Spot-On CSV" else ()
 
 
-def calibrate(rows: Assembled, flags: Flags, name: str) -> Tracks:
-    stated, notes = rows.stated, list(rows.notes)
+def calibrate(draft: Draft, flags: Flags, name: str) -> Tracks:
+    stated, notes, values = draft.stated, list(draft.notes), draft.values
     unit = _unit(stated, flags, notes)
     scale = _override("--pixel-size", flags.pixel_size, stated.pixel_size, "µm", notes) if unit == "px" else None
     scale = LENGTHS.get(unit or "", scale)
-    dt = _override("--dt", flags.dt, stated_dt(stated), "s", notes)
+    dt = flags.dt or stated_dt(stated)
     if scale is None or dt is None:
-        raise InputError(_missing(stated, unit, scale, dt))
+        raise InputError(_missing(stated, unit, scale, dt, "t" in values))
+    frame, times = values["frame"], None
+    if "t" in values:
+        dt, times = _uneven_times(values["t"], stated, dt, notes)
+    else:
+        frame = _even_frames(frame, stated, dt, notes)
     exposure = _override("--exposure", flags.exposure, stated.exposure, "s", notes)
     if exposure is not None and exposure > dt * 1.001:
         raise InputError(f"The exposure ({exposure:g} s) is longer than dt ({dt:g} s). Correct --exposure or --dt.")
-    if unit == "px" and len(rows.axes) == 3 and stated.pixel_size is None:
+    if unit == "px" and "z" in values and "z" not in stated.own_scales:
         notes.append("z is scaled by --pixel-size, like x and y. If slices are spaced otherwise, use --dims 2.")
-    positions = np.empty((len(rows.frame), len(rows.axes)))
-    for column, values in zip(positions.T, rows.axes, strict=True):
-        np.multiply(values, scale, out=column)
-    truth = {key: _truth(key, values) for key, values in rows.extras.items() if key.startswith("true_")}
-    errors = rows.extras["error"] * scale if "error" in rows.extras else None
+    positions = _interleaved([(values[axis], stated.own_scales.get(axis, scale)) for axis in draft.axes])
+    truth = {key: _truth(key, column) for key, column in values.items() if key.startswith("true_")}
+    errors = values["error"] * stated.own_scales.get("error", scale) if "error" in values else None
     if errors is not None and not (np.isfinite(errors) & (errors >= 0)).all():
         raise InputError("The error column has empty or negative cells. Correct them, or take error= out of --columns.")
     exposure = None if exposure is None else min(exposure, dt)
-    return Tracks(rows.lengths, rows.frame, positions, dt, exposure, truth, errors, rows.ids, name, tuple(notes))
+    return Tracks(draft.lengths, frame, positions, dt, exposure, truth, errors, draft.ids, name, tuple(notes), times)
+
+
+def _interleaved(axes: list[tuple[np.ndarray, float]]) -> np.ndarray:
+    """Each axis times its scale, as the columns of one array. A block of rows is filled while it is in the cache."""
+    positions = np.empty((len(axes[0][0]), len(axes)))
+    for start in range(0, len(positions), _BLOCK):
+        for column, (values, scale) in zip(positions[start : start + _BLOCK].T, axes, strict=True):
+            np.multiply(values[start : start + _BLOCK], scale, out=column)
+    return positions
+
+
+def _tick(stated: Stated, dt: float) -> float | None:
+    """The seconds in a unit of the file's times, if one of the usual units makes its interval `dt`."""
+    units = [stated.time_unit] if stated.time_unit else TIMES
+    return next((TIMES[u] for u in units if math.isclose((stated.interval or 0) * TIMES[u], dt, rel_tol=0.03)), None)
+
+
+def _even_frames(frame: np.ndarray, stated: Stated, dt: float, notes: list[str]) -> np.ndarray:
+    """Where frames were counted from times, the shortest step may be several of the frames that --dt means."""
+    own = stated_dt(stated)
+    if stated.counted_frames and own and 2 <= (lag := round(own / dt)) <= 100 and abs(own / dt - lag) < 0.01:
+        notes.append(f"The shortest step takes {own:.7g} s, which is {lag} frames at --dt {dt:.7g} s.")
+        return frame * lag
+    unexplained = not own and stated.interval not in (None, 1) and not _tick(stated, dt)
+    if stated.counted_frames and unexplained and not stated.named_clock:
+        raise InputError(
+            f"The time column rises by {stated.interval:.6g} a step, in no stated unit, so --dt may be the time of one "
+            "step or of one unit. If it counts frames, name it with --columns frame=…. If --dt is the time of one "
+            "step, name it with --columns t=…."
+        )
+    _override("--dt", dt, own, "s", notes)
+    return frame
+
+
+def _uneven_times(times: np.ndarray, stated: Stated, dt: float, notes: list[str]) -> tuple[float, np.ndarray | None]:
+    """The median step and each row's time, in seconds."""
+    assert stated.interval
+    if tick := _tick(stated, dt):
+        return float(f"{stated.interval * tick:.12g}"), times * tick
+    if stated_dt(stated) is None:
+        notes.append(f"The times are scaled so that the median step takes --dt, {dt:.7g} s.")
+        return dt, times * (dt / stated.interval)
+    if stated.counted_frames:
+        raise InputError("The file times each step itself, and unevenly, so no one interval applies. Leave out --dt.")
+    notes.append(f"--dt {dt:.7g} s overrides the file's uneven times: every frame is taken to last that long.")
+    return dt, None
 
 
 def _truth(name: str, values: np.ndarray) -> np.ndarray:
@@ -91,13 +146,13 @@ def _unit(stated: Stated, flags: Flags, notes: list[str]) -> str | None:
     return flags.unit or stated.unit or ("px" if flags.pixel_size else None)
 
 
-def _override(flag: str, given: float | None, stated: float | None, unit: str, notes: list[str]) -> float | None:
-    if given is not None and stated is not None and not math.isclose(given, stated, rel_tol=1e-5):
-        notes.append(f"{flag} {given:.7g} {unit} overrides the file's {stated:.7g} {unit}.")
-    return stated if given is None else given
+def _override(flag: str, value: float | None, stated: float | None, unit: str, notes: list[str]) -> float | None:
+    if value is not None and stated is not None and not math.isclose(value, stated, rel_tol=1e-5):
+        notes.append(f"{flag} {value:.7g} {unit} overrides the file's {stated:.7g} {unit}.")
+    return stated if value is None else value
 
 
-def _missing(stated: Stated, unit: str | None, scale: float | None, dt: float | None) -> str:
+def _missing(stated: Stated, unit: str | None, scale: float | None, dt: float | None, uneven: bool) -> str:
     needs = []
     if unit is None:
         needs.append("--unit um or nm, or --pixel-size for pixels (the file does not state the unit of its positions)")
@@ -105,5 +160,5 @@ def _missing(stated: Stated, unit: str | None, scale: float | None, dt: float | 
         other = "; --unit um or nm if you have scaled them" if stated.by_convention else ""
         needs.append(f"--pixel-size (the positions are in pixels{other})")
     if dt is None:
-        needs.append(f"--dt ({why_no_dt(stated)})")
+        needs.append(f"--dt ({why_no_dt(stated, uneven)})")
     return f"Give {', and '.join(needs)}."

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mcbench.core.errors import InputError
-from mcbench.io.readers.header import MISSING
+from mcbench.io.readers.header import MARK_WORDS, MISSING
+from mcbench.io.readers.spots import MARKS
 
 _NUMBER = r"^[-+]?((\d+{0}?\d*|{0}\d+)(e[-+]?\d+)?|inf|infinity)$"
 
@@ -16,6 +17,10 @@ def parse_numbers(column: pa.ChunkedArray, role: str, comma: bool) -> pa.Chunked
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return column.cast(pa.float64() if pa.types.is_floating(column.type) else pa.int64(), safe=False)
     text = _text(column, role)
+    if role in MARKS:
+        text = pc.utf8_lower(text)
+        for word, digit in MARK_WORDS.items():
+            text = pc.replace_substring(text, word, digit)
     good = pc.match_substring_regex(text, _NUMBER.format("," if comma else r"\."), ignore_case=True)
     if (row := pc.index(good, False).as_py()) >= 0:
         raise InputError(
@@ -42,6 +47,13 @@ def parse_ids(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, np.ndarray | No
     if (pc.max(pc.utf8_length(names)).as_py() or 0) > 200:
         raise InputError("A track id is longer than 200 characters. Choose another column with --columns track=….")
     return pc.index_in(text, names).cast(pa.int64()), np.array(names.to_pylist(), dtype=str)
+
+
+def parse_movies(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, np.ndarray]:
+    """Indices into the names, which are in the order of the table."""
+    text = pc.fill_null(_text(column, "movie"), "unnamed")
+    names = pc.unique(text)
+    return pc.index_in(text, names).cast(pa.int64()), np.array(names.to_pylist(), dtype=object)
 
 
 def _text(column: pa.ChunkedArray, role: str) -> pa.ChunkedArray:

@@ -1,4 +1,4 @@
-"""Delimited text. The head gives the separator and the layout; Arrow then reads only the columns that are needed."""
+"""Delimited text. The head gives the separator and the schema; Arrow then reads only the columns that are needed."""
 
 import csv
 import io
@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -13,33 +14,47 @@ import pyarrow as pa
 import pyarrow.csv
 
 from mcbench.core.errors import InputError
-from mcbench.io.readers.header import HEAD_ROWS, MISSING, NUMBER, Layout, Rows, cell, count_numbers, find_layout
+from mcbench.io.readers.header import (
+    HEAD_ROWS,
+    MARK_WORDS,
+    MISSING,
+    NUMBER,
+    Rows,
+    Schema,
+    cell,
+    count_numbers,
+    find_schema,
+)
 from mcbench.io.readers.slices import Arrays, gather
-from mcbench.io.readers.spots import Columns, Spots
+from mcbench.io.readers.spots import MARKS, Columns, Spots
 from mcbench.io.readers.table import Column, table_spots, to_numbers
 from mcbench.io.readers.text import Text
 
 _SEPARATORS = "\t;,| "
-_NULLS = sorted({"NaN", *(form(word) for word in MISSING for form in (str.lower, str.upper, str.title))})
+_NULLS = [*{"NaN", *(form(word) for word in MISSING for form in (str.lower, str.upper, str.title))}, b"\xf8"]
+"""The last is TrackMate's ø as Windows writes it."""
 
 
-def read_delimited(text: Text, columns: Columns, find: Callable[[Rows, Columns], Layout] = find_layout) -> Spots:
+def read_delimited(text: Text, columns: Columns, find: Callable[[Rows, Columns], Schema] = find_schema) -> Spots:
     lines = list(islice(io.StringIO(text.head, newline=None), HEAD_ROWS))
-    separator = max(_SEPARATORS, key=lambda mark: _fit([line for line in lines if line.strip()][-30:], mark))
-    rows = _split(lines, separator)
-    layout = find(rows, columns)
-    data = rows[layout.start :]
+    separator = find_separator(lines)
+    rows = split_lines(lines, separator)
+    schema = find(rows, columns)
+    data = rows[schema.start :]
     ((width, _),) = Counter([len(row) for row in data if count_numbers(row) >= 2] or [len(data[0])]).most_common(1)
-    if max(layout.indices.values()) >= width:
+    if max(schema.indices.values()) >= width:
         raise InputError("The rows have fewer cells than the header. The file may be cut short: export it again.")
-    body = _Body(text, separator, width, layout)
+    body = _Body(text, separator, width, schema)
+    types = {role: _type(role, data, index) for role, index in schema.indices.items()}
     try:
-        table = body.read({role: _type(role, data, index) for role, index in layout.indices.items()})
+        table = body.read(types)
+        if types["track"] == pa.float64() and (to_numbers(table["track"], "track") % 1 > 0).any():
+            table = body.read(types | {"track": pa.string()})  # as numbers, 1.1 and 1.10 would be one track
     except (pa.ArrowInvalid, UnicodeError):
         table = body.read_as_text()
-    if width - 1 in layout.indices.values():
+    if width - 1 in (index for role, index in schema.indices.items() if role not in ("movie", *MARKS)):
         _require_last_cell(text.unended_line(), separator, data)
-    return table_spots(layout, table)
+    return table_spots(schema, table)
 
 
 def _require_last_cell(line: str, separator: str, data: Rows) -> None:
@@ -52,13 +67,19 @@ def _require_last_cell(line: str, separator: str, data: Rows) -> None:
         )
 
 
-def _fit(lines: list[str], separator: str) -> tuple[float, bool]:
+def find_separator(lines: list[str]) -> str:
+    last = [line for line in lines if line.strip()][-30:]
+    return max(
+        (mark for mark in _SEPARATORS if any(mark in line for line in last)), default="\t", key=partial(_fit, last)
+    )
+
+
+def _fit(lines: list[str], separator: str) -> float:
     """The right separator sets most numbers apart. Spaces must win clearly, since they also stand within cells."""
-    numbers = sum(map(count_numbers, _split(lines, separator))) * (0.7 if separator == " " else 1)
-    return numbers, any(separator in line for line in lines)
+    return sum(map(count_numbers, split_lines(lines, separator))) * (0.7 if separator == " " else 1)
 
 
-def _split(lines: list[str], separator: str) -> Rows:
+def split_lines(lines: list[str], separator: str) -> Rows:
     """A row for each line. A header may be written as a comment."""
     lines = [line[:100_000].rstrip("\n").removeprefix("#") for line in lines]
     if separator == " ":
@@ -67,8 +88,14 @@ def _split(lines: list[str], separator: str) -> Rows:
 
 
 def _type(role: str, data: Rows, index: int) -> pa.DataType:
+    if role == "movie":
+        return pa.string()
+    if role in MARKS and any(cell(row, index).strip().lower() in MARK_WORDS for row in data):
+        return pa.string()
+    if role not in ("track", "frame", "true_state"):
+        return pa.float64()
     filled = [text for row in data if (text := cell(row, index).strip()).lower() not in MISSING]
-    if role in ("track", "frame", "true_state") and all(re.fullmatch(r"-?\d+", text) for text in filled):
+    if all(re.fullmatch(r"-?\d+", text) for text in filled):
         return pa.int64()
     return pa.string() if role == "track" and not all(map(NUMBER.fullmatch, filled)) else pa.float64()
 
@@ -78,14 +105,14 @@ class _Body:
     text: Text
     separator: str
     width: int
-    layout: Layout
+    schema: Schema
 
     def read(self, types: dict[str, pa.DataType]) -> dict[str, Column]:
-        if types["track"] == pa.string() or self.separator == " " or self.text.encoding.startswith("utf_16"):
+        if pa.string() in types.values() or self.separator == " " or self.text.encoding.startswith("utf_16"):
             return self._read_whole(types)
 
         def parse(lines: pa.Buffer, first: bool) -> Arrays:
-            skip = self.layout.start if first else 0
+            skip = self.schema.start if first else 0
             table = self._parse(pa.BufferReader(lines), types, skip_rows=skip, use_threads=False)
             return {role: to_numbers(table[role], role) for role in types}
 
@@ -98,17 +125,17 @@ class _Body:
         with self._single_spaced() if aligned else self.text.bytes() as stream:
             # Arrow numbers rows only on one thread.
             table = self._parse(
-                stream, types, on_odd_row, skip_rows=self.layout.start, encoding=encoding, use_threads=not on_odd_row
+                stream, types, on_odd_row, skip_rows=self.schema.start, encoding=encoding, use_threads=not on_odd_row
             )
         return {role: table[role] for role in types}
 
     def _parse(self, stream: Any, types: dict[str, pa.DataType], on_odd_row: Any = None, **reading: Any) -> pa.Table:
-        roles = {index: role for role, index in self.layout.indices.items()}
+        roles = {index: role for role, index in self.schema.indices.items()}
         names = [roles.get(index, str(index)) for index in range(self.width)]
         parsing = pyarrow.csv.ParseOptions(
             delimiter=self.separator, newlines_in_values=bool(on_odd_row), invalid_row_handler=on_odd_row
         )
-        mark = "," if self.layout.comma else "."
+        mark = "," if self.schema.comma else "."
         converting = pyarrow.csv.ConvertOptions(
             column_types=types, include_columns=list(types), null_values=_NULLS, decimal_point=mark
         )
@@ -125,7 +152,7 @@ class _Body:
             return "error"
 
         try:
-            return self._read_whole(dict.fromkeys(self.layout.indices, pa.string()), on_odd_row)
+            return self._read_whole(dict.fromkeys(self.schema.indices, pa.string()), on_odd_row)
         except (pa.ArrowInvalid, UnicodeError) as error:
             if not odd:
                 raise InputError(f"Cannot read the table ({str(error)[:200]}). Save it again as UTF-8 CSV.") from None

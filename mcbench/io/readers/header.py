@@ -1,27 +1,33 @@
 """From a table's first rows: its header, its format, which column is which, and their units."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mcbench.core.errors import InputError
-from mcbench.io.readers.formats import NOT_SPOTS, OTHER, USUAL_NAMES, Format, recognise
+from mcbench.io.readers.formats import FORMATS, MARK_NAMES, NOT_SPOTS, OTHER, USUAL_NAMES, Format, recognise
 from mcbench.io.readers.spots import Columns, Stated, listed
 from mcbench.io.readers.units import LENGTHS, TIMES, length_unit, split_name, time_unit, unit_of
 
 Rows = list[list[str]]
 HEAD_ROWS = 300
-MISSING = ("", "nan", "-nan", "none", "null", "na", "n/a", "#n/a", "<na>", "-")
+MISSING = ("", "nan", "-nan", "none", "null", "na", "n/a", "#n/a", "<na>", "-", "ø")
+MARK_WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_MARK_CELLS = {*MISSING, *MARK_WORDS, *(digit + end for digit in "01" for end in ("", ".0", ",0"))}
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][-+]?\d+)?")
-_USUAL = {name: role for role, names in USUAL_NAMES.items() for name in names.split()}
+_KNOWN = {*" ".join(USUAL_NAMES[role] for role in ("track", "frame", *"xyzt")).split(), *NOT_SPOTS}
+_KNOWN |= {name for format in FORMATS for name in format.columns.split()} - {"id", "parent"}
 
 
 @dataclass(frozen=True)
-class Layout:
+class Schema:
+    """How a table is to be read."""
+
     stated: Stated
     start: int  # the first row of data
     indices: dict[str, int]  # the column of each role, from 0
     units: dict[str, str]  # as written for each role; empty if there is none
     comma: bool  # the decimal mark
+    missing_y: str = ""
 
 
 def cell(row: list[str], index: int) -> str:
@@ -32,7 +38,7 @@ def count_numbers(row: list[str]) -> int:
     return sum(NUMBER.fullmatch(text.strip()) is not None for text in row)
 
 
-def find_layout(rows: Rows, columns: Columns) -> Layout:
+def find_schema(rows: Rows, columns: Columns) -> Schema:
     rows = [[text.strip() for text in row] for row in rows]
     top = _header_row(rows, columns)
     header = rows[top] if top >= 0 else []
@@ -40,18 +46,18 @@ def find_layout(rows: Rows, columns: Columns) -> Layout:
     data = rows[start:]
     format = recognise({split_name(name)[0] for name in header})
     indices = _choose(header, data, format, columns)
-    _require_roles(header, indices, format, columns)
+    missing_y = _require_roles(header, indices, format, columns)
     _require_data(header, data, indices, columns)
     units = {role: _unit(cell(header, index), rows[top + 1 : start], index) for role, index in indices.items()}
-    stated = _stated(rows[: max(top, 0)], header, data, format, indices, units)
+    stated = replace(_stated(rows[: max(top, 0)], header, data, format, indices, units), named_clock="t" in columns)
     marks = [cell(row, indices[role]) for role in "xyzt" if role in indices for row in data]
     comma = sum("," in text for text in marks) > sum("." in text for text in marks)
-    return Layout(stated, start, indices, units, comma)
+    return Schema(stated, start, indices, units, comma, missing_y)
 
 
 def _header_row(rows: Rows, columns: Columns) -> int:
     """The first row that names most columns; failing that, the words above the numbers; -1 if there are none."""
-    known = {*_USUAL, *NOT_SPOTS, *(split_name(name)[0] for name in columns.values() if not name.isdecimal())}
+    known = {*_KNOWN, *(split_name(name)[0] for name in columns.values() if not name.isdecimal())}
     words = [at for at, row in enumerate(rows) if 2 * count_numbers(row) < sum(map(bool, row)) and len(row) > 1]
     for at in words:
         if len(known.intersection(split_name(name)[0] for name in rows[at])) >= 3:
@@ -71,16 +77,32 @@ def _choose(header: list[str], data: Rows, format: Format, columns: Columns) -> 
         if role in columns or (role == "z" and "x" in columns):
             continue
         wanted = [format.roles[role]] if role in format.roles and format is not OTHER else usual.split()
-        found = [at for at, name in enumerate(names) if name and name in wanted and at not in indices.values()]
-        if found and (only := _only(header, data, role, found)) is not None:
+        fitting = [at for at, name in enumerate(names) if name and name in wanted and at not in indices.values()]
+        fitting = [at for at in fitting if _can_be(header, role, header[at])]
+        if fitting and (only := _only(header, data, role, fitting)) is not None:
             indices[role] = only
+    if "frame" not in indices and "t" in indices and unit_of(split_name(cell(header, indices["t"]))[1]) == "frame":
+        indices["frame"] = indices.pop("t")
     if "frame" in indices.keys() - columns and time_unit(split_name(header[indices["frame"]])[1]):
         indices.setdefault("t", indices.pop("frame"))  # Imaris's Time counts frames, but its Time [s] does not
     if "frame" in indices and "t" in indices and "t" not in columns and not _numeric(data, indices["t"]):
         del indices["t"]  # empty, or dates and clock times: --dt is then asked for
+    for role, usual in MARK_NAMES.items():
+        marks = [at for at, name in enumerate(names) if name in usual.split() and at not in indices.values()]
+        if marks and {cell(row, marks[0]).lower() for row in data} <= _MARK_CELLS:
+            indices[role] = marks[0]
     plain = [name.lower().replace(" ", "_") for name in header]
     truth = {name: at for at, name in enumerate(plain) if name.startswith("true_")}
     return indices | {name: at for name, at in truth.items() if at not in indices.values() and _numeric(data, at)}
+
+
+def _can_be(header: list[str], role: str, name: str) -> bool:
+    """In `x_min` and `track_h` the last word is no unit, nor in `t_min` where other columns are bounds."""
+    unit = unit_of(split_name(name)[1])
+    if role in ("t", "frame"):
+        bounds = any(re.fullmatch(r".+max|[xyz][\W_]*min", other.lower()) for other in header)
+        return unit not in LENGTHS and not (bounds and name.lower().endswith("min"))
+    return unit not in TIMES and (role in ("x", "y", "z") or unit is None)
 
 
 def _numeric(data: Rows, index: int) -> bool:
@@ -93,42 +115,50 @@ def locate(header: list[str], width: int, role: str, name: str) -> int:
             raise InputError(f"--columns has {role}={name}, but positions run from 1 to {width} in this table.")
         return int(name) - 1
     for form in (str, split_name, lambda text: split_name(text)[0]):
-        if found := [at for at, text in enumerate(header) if text and form(text) == form(name)]:
-            return found[0]
-    raise InputError(f"There is no column {name!r} ({_found(header)}). Correct {role}= in --columns.")
+        if named := [at for at, text in enumerate(header) if text and form(text) == form(name)]:
+            return named[0]
+    raise InputError(f"There is no column {name!r} ({_contents(header)}). Correct {role}= in --columns.")
 
 
-def _only(header: list[str], data: Rows, role: str, found: list[int]) -> int | None:
-    """Of several columns that could have a role: those with a physical unit, which must then agree."""
-    found = [at for at in found if unit_of(split_name(header[at])[1]) in LENGTHS | TIMES] or found
-    if len({tuple(cell(row, at).removesuffix(".0") for row in data) for at in found}) == 1:
-        return found[0]
+def _only(header: list[str], data: Rows, role: str, fitting: list[int]) -> int | None:
+    """Of several columns that could have a role: those with the best unit for it, which must then agree."""
+    # Beside x, x_m may as well be a mean.
+    preferred: dict[str, list[str | None]] = {"frame": [None, "frame"], "t": [*TIMES]}
+    best = preferred.get(role, ["um", "nm", "mm"])
+    units = {at: split_name(header[at])[1] for at in fitting}
+    fitting = [at for at in fitting if unit_of(units[at]) in best or header[at].endswith(("(m)", "[m]"))] or fitting
+    if len({tuple(cell(row, at).removesuffix(".0") for row in data) for at in fitting}) == 1:
+        return fitting[0]
+    if role == "movie":  # movies within files, or a name beside a number: the finer of them keeps tracks apart
+        return max(fitting, key=lambda at: len({cell(row, at) for row in data}))
     if role == "t":
         return None
-    choices = " or ".join(f"{role}={at + 1} ({header[at]})" for at in found[:5])
+    choices = " or ".join(f"{role}={at + 1} ({header[at]})" for at in fitting[:5])
     raise InputError(f"Several columns could be {role}, and they differ. Choose with --columns {choices}.")
 
 
-def _found(header: list[str]) -> str:
+def _contents(header: list[str]) -> str:
     return f"found: {listed(filter(None, header), 20)}" if header else "the table has no header"
 
 
-def _require_roles(header: list[str], indices: dict[str, int], format: Format, columns: Columns) -> None:
+def _require_roles(header: list[str], indices: dict[str, int], format: Format, columns: Columns) -> str:
+    """A table that lacks only y may have one axis, so its refusal is returned."""
     optional = {"frame": "t" in indices, "y": "x" in columns or format.name == "mcbench"}
     missing = [role for role in ("track", "frame", "x", "y") if role not in indices and not optional.get(role)]
     if not missing:
-        return
+        return ""
     if kinds := [NOT_SPOTS[key] for name in header if (key := split_name(name)[0]) in NOT_SPOTS]:
         raise InputError(f"This is {kinds[0]}, which has no row for each spot. Export the spots table instead.")
     flag = "--columns " + ",".join(f"{role}=…" for role in missing)
     if missing == ["track"] and header:
         raise InputError(
-            f"No column names each spot's track ({_found(header)}). If these are unlinked localisations, link them "
+            f"No column names each spot's track ({_contents(header)}). If these are unlinked localisations, link them "
             f"with a tracker first. Otherwise name the column with {flag}."
         )
-    raise InputError(
-        f"Cannot tell which column is {listed(missing)} ({_found(header)}). Give {flag}, by name or position from 1."
-    )
+    refusal = f"Cannot tell which column is {listed(missing)} ({_contents(header)}). Give {flag}, by name or position"
+    if missing == ["y"]:
+        return f"{refusal} from 1, or --dims 1 if the tracks have one axis."
+    raise InputError(f"{refusal} from 1.")
 
 
 def _require_data(header: list[str], data: Rows, indices: dict[str, int], columns: Columns) -> None:
@@ -161,6 +191,7 @@ def _stated(
     usual = not written and indices["x"] < len(names) and names[indices["x"]][0] == format.roles.get("x")
     interval = _setting(settings, "frameduration", TIMES)
     clock = time_unit(units["t"]) if units.get("t") else format.time_unit
+    named_unit = "t" in indices and split_name(cell(header, indices["t"]))[1]
     return Stated(
         format.name,
         unit=format.unit if usual else length_unit(written),
@@ -168,7 +199,7 @@ def _stated(
         pixel_size=_setting(settings, "pixelsize", LENGTHS) or None,
         interval=interval or None,
         time_unit="s" if interval else clock,
-        default_clock=not (interval or ("t" in indices and split_name(cell(header, indices["t"]))[1])),
+        default_clock=format.default_clock or not (interval or named_unit),
         exposure=_setting(settings, "exposure", TIMES),
     )
 

@@ -1,7 +1,8 @@
-"""MATLAB files: Spot-On's `trackedPar`, u-track's `tracksFinal` and vbSPT's cell array."""
+"""MATLAB files: which variable holds the tracks, and the structs of Spot-On, u-track and DiaTrack."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,25 +11,44 @@ import scipy.io
 
 from mcbench.core.errors import InputError
 from mcbench.io.readers.branches import follow_links
+from mcbench.io.readers.matrices import (
+    is_cell_array,
+    is_spot_matrix,
+    is_stack,
+    owners,
+    read_cell_array,
+    read_spot_matrix,
+    read_stack,
+)
 from mcbench.io.readers.spots import Columns, Spots, Stated, listed, refuse_columns
 
 
 def read_matlab(path: Path, columns: Columns) -> Spots:
     variables = _load(path)
     try:
-        for value in variables.values():
-            fields = set(value.dtype.names or ())
-            if value.size and fields >= {"xy", "Frame"}:
-                refuse_columns(columns, "Spot-On MAT")
-                return _spot_on(value.ravel())
-            if value.size and fields >= {"tracksCoordAmpCG", "seqOfEvents"}:
-                refuse_columns(columns, "u-track MAT")
-                return _u_track(value.ravel())
-        return _vbspt(variables, columns)
+        for usual, fits, reader in _KINDS:
+            if names := [name for name, value in variables.items() if value.size and fits(value, columns)]:
+                name = _choose(names, usual)
+                spots = reader(variables[name], columns)
+                note = f"Only the variable {name} was read, and not {listed(n for n in names if n != name)}."
+                return _with_true_states(
+                    replace(spots, notes=(note,) * (len(names) > 1) + spots.notes), name, variables
+                )
     except InputError:
         raise
-    except (ValueError, TypeError, IndexError, OverflowError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         raise InputError(f"The tracks' arrays do not fit together ({error}). Export them again.") from None
+    raise InputError(
+        "Expected tracks from Spot-On, u-track or DiaTrack, a cell array with a matrix for each track, or an array of "
+        f"frames × 2 × tracks (found: {listed(variables) or 'nothing'}). For a matrix with a row for each spot, give "
+        "its columns' positions, such as --columns x=1,y=2,frame=3,track=4."
+    )
+
+
+def _choose(names: list[str], usual: str) -> str:
+    if len(names) > 1 and usual not in names:
+        raise InputError(f"Several variables could be the tracks: {listed(names)}. Save one to a file of its own.")
+    return usual if usual in names else names[0]
 
 
 def _load(path: Path) -> dict[str, np.ndarray]:
@@ -36,20 +56,21 @@ def _load(path: Path) -> dict[str, np.ndarray]:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             variables = scipy.io.loadmat(file)
     except NotImplementedError:
-        raise InputError(
-            "MATLAB v7.3 files cannot be read. In MATLAB, load it and save it with save('tracks.mat', '-v7')."
-        ) from None
+        from mcbench.io.readers.hdf5 import load_matlab
+
+        variables = load_matlab(path)
     except Exception as error:  # SciPy has no one class for a damaged file
         raise InputError(f"The MATLAB file is cut short or damaged ({error}). Save it again.") from None
-    return {name: value for name, value in variables.items() if isinstance(value, np.ndarray) and name[0] != "_"}
+    return {name: value for name, value in variables.items() if isinstance(value, np.ndarray) and name[:1] != "_"}
 
 
-def _owners(parts: list[np.ndarray]) -> np.ndarray:
-    """Tracks are numbered from 1, as MATLAB indexes them."""
-    return np.repeat(np.arange(1, len(parts) + 1), list(map(len, parts)))
+def _has_fields(value: object, *fields: str) -> bool:
+    return isinstance(value, np.ndarray) and set(fields) <= set(value.dtype.names or ())
 
 
-def _spot_on(tracks: np.ndarray) -> Spots:
+def _spot_on(tracks: np.ndarray, columns: Columns) -> Spots:
+    refuse_columns(columns, "Spot-On MAT")
+    tracks = tracks.ravel()
     frames = [frame.ravel() for frame in tracks["Frame"]]
     places = [xy.T if len(xy) != len(frame) else xy for xy, frame in zip(tracks["xy"], frames, strict=True)]
     values = dict(zip("xyz", np.concatenate([xy for xy in places if xy.size], dtype=float).T, strict=False))
@@ -58,10 +79,12 @@ def _spot_on(tracks: np.ndarray) -> Spots:
         values["t"] = np.concatenate([time.ravel() for time in tracks["TimeStamp"]], dtype=float)
     if len({len(column) for column in values.values()}) > 1:
         raise ValueError("xy, Frame and TimeStamp differ in length")
-    return Spots(Stated("Spot-On MAT", "um", by_convention=True, time_unit="s"), _owners(frames), values)
+    return Spots(Stated("Spot-On MAT", "um", by_convention=True, time_unit="s"), owners(map(len, frames)), values)
 
 
-def _u_track(tracks: np.ndarray) -> Spots:
+def _u_track(tracks: np.ndarray, columns: Columns) -> Spots:
+    refuse_columns(columns, "u-track MAT")
+    tracks = tracks.ravel()
     parts, links, count = [], [], 0
     for coordinates, events in zip(tracks["tracksCoordAmpCG"], tracks["seqOfEvents"], strict=True):
         events = events.astype(float)
@@ -74,7 +97,7 @@ def _u_track(tracks: np.ndarray) -> Spots:
         count += len(frame)
     values = dict(zip(("frame", "x", "y", "z"), np.concatenate(parts).T, strict=True))
     pairs = np.concatenate([pair.reshape(-1, 2) for pair in links]).astype(np.int64)
-    return follow_links(Stated("u-track MAT"), values, pairs, _owners(parts))
+    return follow_links(Stated("u-track MAT"), values, pairs, owners(map(len, parts)))
 
 
 def _joins(events: np.ndarray, segment: np.ndarray, frame: np.ndarray) -> Iterator[tuple[Any, Any]]:
@@ -86,46 +109,50 @@ def _joins(events: np.ndarray, segment: np.ndarray, frame: np.ndarray) -> Iterat
         yield from zip(before[-1:], after[:1], strict=False)
 
 
-def _is_tracks(value: np.ndarray) -> bool:
-    if value.dtype != object:
-        return False
-    filled = [cell for cell in value.flat if np.size(cell)]
-    numeric = all(isinstance(cell, np.ndarray) and cell.ndim == 2 and cell.dtype.kind in "fiu" for cell in filled)
-    return numeric and len({cell.shape[1] for cell in filled}) == 1 and any(len(cell) > 1 for cell in filled)
+def _is_diatrack(value: np.ndarray, _: Columns) -> bool:
+    return any(
+        _has_fields(each, "RefinedCooX", "Successor") for each in (value.flat if value.dtype == object else [value])
+    )
 
 
-def _vbspt(variables: dict[str, np.ndarray], columns: Columns) -> Spots:
-    names = [name for name, value in variables.items() if _is_tracks(value)]
-    if len(names) != 1:
-        raise InputError(
-            "Expected Spot-On's trackedPar, u-track's tracksFinal, or one cell array with a matrix for each track "
-            f"(found: {listed(names or variables)}). Save that variable to a file of its own."
-        )
-    cells = list(variables[names[0]].flat)
-    table = np.concatenate([cell for cell in cells if cell.size], dtype=float).T
-    track = _owners([cell if cell.size else cell.ravel() for cell in cells])
-    values = {"frame": np.arange(len(track)) - np.searchsorted(track, track) + 1}
-    values |= {role: table[index] for role, index in _vbspt_columns(table, columns).items()}
-    # vbSPT's simulator appends each point's state, from 1, and saves the states' D.
-    if {"D", "transMat"} <= set(variables) and np.isin(table[-1], np.arange(variables["D"].size) + 1).all():
-        ranks = np.argsort(np.argsort(-variables["D"].ravel().astype(float)))
-        values["true_state"] = ranks[table[-1].astype(int) - 1]
-    notes = () if "frame" in columns else ("The file has no frame numbers: each track's rows are frames 1, 2, 3….",)
-    return Spots(Stated("vbSPT MAT"), track, values, notes=notes)
+def _diatrack(session: np.ndarray, columns: Columns) -> Spots:
+    """A struct for each frame, in which a spot's Successor is its number in the next frame, or 0."""
+    refuse_columns(columns, "DiaTrack")
+    frames = [np.ravel(each) for each in session.flat]
+    parts, arriving, count = [], (np.zeros(0, int), np.zeros(0, int)), 0
+    for number, frame in enumerate(frames, 1):
+        fields = {name: np.ravel(frame[0][name]) for name in frame.dtype.names or ()} if frame.size else {}
+        x = fields.get("RefinedCooX", np.zeros(0))
+        track, (places, ids) = np.zeros(len(x), np.int64), arriving
+        track[places] = ids
+        new = np.flatnonzero(track == 0)
+        track[new], count = count + 1 + np.arange(len(new)), count + len(new)
+        successors = fields.get("Successor", np.zeros(0)).astype(np.int64)
+        arriving = successors[successors > 0] - 1, track[np.flatnonzero(successors > 0)]
+        if len(x):
+            z = fields["RefinedCooZ"] if len(fields.get("RefinedCooZ", ())) else 0 * x
+            parts.append(np.column_stack([track, np.full(len(x), number), x, fields.get("RefinedCooY", ()), z]))
+    track, *values = np.concatenate(parts, dtype=float).T
+    stated = Stated("DiaTrack session", "px", by_convention=True)
+    return Spots(stated, track.astype(np.int64), dict(zip(("frame", "x", "y", "z"), values, strict=True)))
 
 
-def _vbspt_columns(table: np.ndarray, columns: Columns) -> dict[str, int]:
-    if columns:
-        positions = [str(index + 1) for index in range(len(table))]
-        if "x" not in columns or "track" in columns or not set(columns.values()) <= set(positions):
-            raise InputError(f"For a cell array, --columns takes positions from 1 to {len(table)}, such as x=1,y=2.")
-        return {role: int(position) - 1 for role, position in columns.items()}
-    whole = (table == np.rint(table)).all(axis=1)
-    if whole[0] and not whole.all():
-        raise InputError(
-            "The tracks' first column holds whole numbers, which may not be x. Say which is which, such as "
-            "--columns frame=1,x=2,y=3."
-        )
-    # Whole numbers after the coordinates are states or frames.
-    dims = min(len(table), 2) if whole.all() else int(np.append(whole, True).argmax())
-    return dict(zip("xyz", range(dims), strict=False))
+def _with_true_states(spots: Spots, name: str, variables: dict[str, np.ndarray]) -> Spots:
+    """vbSPT's simulator appends each point's state, from 1, and saves the states' D."""
+    if spots.stated.format == "vbSPT MAT" and {"D", "transMat"} <= set(variables):
+        states = np.concatenate([cell[:, -1] for cell in variables[name].flat if cell.size])
+        if np.isin(states, np.arange(variables["D"].size) + 1).all():
+            ranks = np.argsort(np.argsort(-variables["D"].ravel().astype(float)))
+            spots.values["true_state"] = ranks[states.astype(int) - 1]
+    return spots
+
+
+# In order of preference: the name that settles a tie, whether a variable is of the kind, and its reader.
+_KINDS: tuple[tuple[str, Callable[[np.ndarray, Columns], bool], Callable[[np.ndarray, Columns], Spots]], ...] = (
+    ("trackedPar", lambda value, _: _has_fields(value, "xy", "Frame"), _spot_on),
+    ("tracksFinal", lambda value, _: _has_fields(value, "tracksCoordAmpCG", "seqOfEvents"), _u_track),
+    ("tracks", _is_diatrack, _diatrack),
+    ("", is_spot_matrix, read_spot_matrix),
+    ("", is_cell_array, read_cell_array),
+    ("R", is_stack, read_stack),
+)

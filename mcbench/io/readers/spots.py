@@ -9,7 +9,9 @@ import numpy as np
 
 from mcbench.core.errors import InputError, require_known
 
-ROLES = ("track", "frame", "x", "y", "z", "t", "error")
+ROLES = ("track", "frame", "x", "y", "z", "t", "error", "movie")
+MARKS = ("filled", "valid", "visible")
+"""Columns of 0 and 1: the tracker made the position up; the microscope accepted it; its track passed the filters."""
 Columns = dict[str, str]
 """For each role, a column's name or its position from 1."""
 
@@ -26,6 +28,11 @@ class Stated:
     time_unit: str | None = None  # a key of units.TIMES
     default_clock: bool = True  # the program writes 1 s a frame when it does not know the interval
     exposure: float | None = None  # s
+    own_scales: Mapping[str, float] = field(default_factory=dict)  # µm per unit of z or error, if x is in pixels
+    doubt: str = ""  # why the file's interval cannot be believed
+    named_clock: bool = False  # --columns says which column holds times
+    counted_frames: bool = False  # the file has only times, and frames are counted from them
+    hides_branches: bool = False  # the exporter strings the branches of a track together
 
 
 @dataclass(frozen=True)
@@ -34,10 +41,12 @@ class Spots:
 
     stated: Stated
     track: np.ndarray  # int64; negative where a spot is in no track
-    values: dict[str, np.ndarray]  # x, frame or t or both, and any of y, z, error and true_…
+    values: dict[str, np.ndarray]  # x, frame or t or both, and any of y, z, error, true_… and the MARKS
     names: np.ndarray | None = None  # if ids are text, `track` is an index into these
     notes: tuple[str, ...] = ()
     cut: dict[str, int] = field(default_factory=dict)  # the `tracks` and `rows` that cutting at branches added
+    movies: np.ndarray | None = None  # the names that `values["movie"]` indexes
+    missing_y: str = ""  # the refusal, unless one axis is asked for
 
 
 def parse_columns(columns: object, roles: tuple[str, ...] = ROLES) -> Columns:

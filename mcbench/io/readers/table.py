@@ -1,13 +1,14 @@
 """The one table reader: Arrow columns, from any container, become spots."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from mcbench.core.errors import InputError
-from mcbench.io.readers.header import Layout
+from mcbench.io.readers.header import Schema
 from mcbench.io.readers.spots import Spots
 from mcbench.io.readers.units import LENGTHS, length_unit
 
@@ -16,22 +17,31 @@ Column = Any
 _NUMPY = {pa.int64(): np.int64, pa.float64(): np.float64}
 
 
-def table_spots(layout: Layout, columns: dict[str, Column]) -> Spots:
+def table_spots(schema: Schema, columns: dict[str, Column]) -> Spots:
     """Empties `columns` as it goes, so that a large table is never held twice."""
     track, names = _track_ids(columns.pop("track"))
-    values = {role: to_numbers(columns.pop(role), role, layout.comma) for role in list(columns)}
-    for role in ("y", "z", "error"):
-        if role in values and (scale := _scale(layout, role, values[role])) != 1:
+    values, movies, stated = {}, None, schema.stated
+    if "movie" in columns:
+        from mcbench.io.readers.cells import parse_movies
+
+        codes, movies = parse_movies(columns.pop("movie"))
+        values["movie"] = _to_numpy(codes, np.int64, -1)
+    values |= {role: to_numbers(columns.pop(role), role, schema.comma) for role in list(columns)}
+    for role in (role for role in ("y", "z", "error") if role in values):
+        unit = length_unit(schema.units[role])
+        if role != "y" and unit in LENGTHS and stated.unit in ("px", None):
+            stated = replace(stated, own_scales={**stated.own_scales, role: LENGTHS[unit or ""]})
+        elif (scale := _scale(schema, role, values[role])) != 1:
             values[role] = values[role] * scale
-    return Spots(layout.stated, track, values, names)
+    return Spots(stated, track, values, names, movies=movies, missing_y=schema.missing_y)
 
 
-def _scale(layout: Layout, role: str, values: np.ndarray) -> float:
+def _scale(schema: Schema, role: str, values: np.ndarray) -> float:
     """The factor that brings a column to the unit of x."""
-    unit, wanted = length_unit(layout.units[role]), layout.stated.unit
+    unit, wanted = length_unit(schema.units[role]), schema.stated.unit
     if unit in (None, wanted) or not np.nan_to_num(values).any():
         return 1
-    sizes = LENGTHS | ({"px": layout.stated.pixel_size} if layout.stated.pixel_size else {})
+    sizes = LENGTHS | ({"px": schema.stated.pixel_size} if schema.stated.pixel_size else {})
     if unit not in sizes or wanted not in sizes:
         raise InputError(
             f"{role} is in {unit}, but x is in {wanted or 'no stated unit'}. Choose columns of one unit with "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +25,7 @@ class Text:
     @classmethod
     def peek(cls, path: Path, gzipped: bool) -> Text:
         compression = "gzip" if gzipped else None
-        with pa.input_stream(path, compression) as stream:
+        with pa.input_stream(open_file(path), compression) as stream:
             head = stream.read(HEAD_BYTES)
         if len(head) == HEAD_BYTES and (end := max(head.rfind(b"\n"), head.rfind(b"\r"))) > 0:
             head = head[: end + end % 2]  # whole lines, and whole characters in UTF-16 too
@@ -35,7 +36,7 @@ class Text:
         return cls(path, compression, encoding, text)
 
     def bytes(self) -> pa.NativeFile:
-        return pa.input_stream(self.path, self.compression)
+        return pa.input_stream(open_file(self.path), self.compression)
 
     def unended_line(self) -> str:
         """The end of the last line, if no line break follows it. It is not looked for in a compressed file."""
@@ -49,6 +50,11 @@ class Text:
         return io.TextIOWrapper(self.bytes(), "utf_8_sig" if self.encoding == "utf_8" else self.encoding, "replace")
 
 
+def open_file(path: Path) -> pa.NativeFile:
+    """Arrow takes a name as text only if it is valid UTF-8."""
+    return pa.OSFile(os.fsencode(path))
+
+
 def _encoding(head: bytes) -> str:
     from charset_normalizer import from_bytes
 
@@ -58,6 +64,6 @@ def _encoding(head: bytes) -> str:
     fitting = [name for name in encodings if any(name in match.could_be_from_charset for match in matches)]
     if not fitting or not re.search(r"[\t -~]{7}", head.decode(fitting[0])):
         raise InputError(
-            "This is not a text table, XML, Parquet, an Excel workbook or a MATLAB file. Export the tracks as CSV."
+            "This is not a text table, XML, Parquet, HDF5, a workbook or a MATLAB file. Export the tracks as CSV."
         )
     return fitting[0]

@@ -9,12 +9,15 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
 from mcbench.core.errors import InputError
-from mcbench.io.readers.header import HEAD_ROWS, Layout, find_layout
+from mcbench.io.readers.blocks import is_icy_table, read_icy_table
+from mcbench.io.readers.header import HEAD_ROWS, Schema, find_schema
 from mcbench.io.readers.spots import Columns, Spots, listed
 from mcbench.io.readers.table import table_spots
+from mcbench.io.readers.text import open_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,8 +30,14 @@ def read_data_frame(table: pd.DataFrame, columns: Columns) -> Spots:
     series = [table.iloc[:, index] for index in range(table.shape[1])]
     levels = [level for level, name in enumerate(table.index.names) if name is not None and name not in table.columns]
     series += [table.index.get_level_values(level).to_series() for level in levels]
-    layout = _layout([values.name for values in series], [values.iloc[:HEAD_ROWS] for values in series], columns)
-    return table_spots(layout, {role: _from_pandas(series[index]) for role, index in layout.indices.items()})
+    schema = _schema([values.name for values in series], [values.iloc[:HEAD_ROWS] for values in series], columns)
+    return table_spots(schema, {role: _from_pandas(series[index]) for role, index in schema.indices.items()})
+
+
+def read_arrays(table: dict[str, np.ndarray], columns: Columns) -> Spots:
+    arrays = list(table.values())
+    schema = _schema(list(table), [values[:HEAD_ROWS].tolist() for values in arrays], columns)
+    return table_spots(schema, {role: pa.chunked_array([arrays[index]]) for role, index in schema.indices.items()})
 
 
 def _from_pandas(values: pd.Series) -> pa.ChunkedArray:
@@ -42,49 +51,54 @@ def _as_text(values: Any) -> pa.ChunkedArray:
     return pa.chunked_array([list(map(str, values))], pa.string())
 
 
-def _layout(names: list[Any], heads: list[Any], columns: Columns) -> Layout:
+def _schema(names: list[Any], heads: list[Any], columns: Columns) -> Schema:
     rows = [list(map(str, row)) for row in zip(*heads, strict=True)]
     numbered = not any(isinstance(name, str) for name in names)
-    return find_layout(rows if numbered else [list(map(str, names)), *rows], columns)
+    return find_schema(rows if numbered else [list(map(str, names)), *rows], columns)
 
 
 def read_parquet(path: Path, columns: Columns) -> Spots:
     import pyarrow.parquet
 
     try:
-        with pyarrow.parquet.ParquetFile(path) as file:
+        with open_file(path) as source, pyarrow.parquet.ParquetFile(source) as file:
             if file.metadata.num_rows > MAX_PARQUET_ROWS:
                 raise InputError(f"The table is past the limit of {MAX_PARQUET_ROWS:,} rows. Split it by track.")
             names = file.schema_arrow.names
             heads = [
                 values.to_pylist() for batch in islice(file.iter_batches(HEAD_ROWS), 1) for values in batch.columns
             ]
-            layout = _layout(names, heads, columns)
-            table = file.read([names[index] for index in layout.indices.values()])
-            chosen = {role: table[table.column_names.index(names[index])] for role, index in layout.indices.items()}
-    except pa.ArrowException as error:
+            schema = _schema(names, heads, columns)
+            table = file.read([names[index] for index in schema.indices.values()])
+            chosen = {role: table[table.column_names.index(names[index])] for role, index in schema.indices.items()}
+    except (pa.ArrowException, UnicodeError, OverflowError) as error:
         raise InputError(f"The Parquet file is cut short or damaged ({error}). Export it again.") from None
     del table
-    return table_spots(layout, chosen)
+    return table_spots(schema, chosen)
 
 
 def read_workbook(path: Path, columns: Columns) -> Spots:
     """The first sheet that holds spots."""
-    found, refusals = [], []
-    for name, rows in _sheets(path).items():
+    sheets, usable, refusals = _sheets(path), [], []
+    if icy := [name for name, rows in sheets.items() if is_icy_table(rows)]:
+        return _with_sheet_note(read_icy_table(sheets[icy[0]], columns), icy)
+    for name, rows in sheets.items():
         try:
-            found.append((name, rows, find_layout([list(map(str, row)) for row in rows[:HEAD_ROWS]], columns)))
+            usable.append((name, rows, find_schema([list(map(str, row)) for row in rows[:HEAD_ROWS]], columns)))
         except InputError as error:
             refusals.append((len(rows), f"Sheet {name!r}: {error}"))
-    if not found:
+    if not usable:
         raise InputError(max(refusals)[1] if refusals else "The workbook is empty. Export it again.")
-    name, rows, layout = found[0]
-    others = listed(other[0] for other in found[1:])
-    note = f"Only the sheet {name!r} was read. Save the others with tracks ({others}) as separate files."
-    body = rows[layout.start :]
-    mark = "," if layout.comma else "."
-    text = {role: _as_text([_written(row[index], mark) for row in body]) for role, index in layout.indices.items()}
-    return replace(table_spots(layout, text), notes=(note,) if others else ())
+    _, rows, schema = usable[0]
+    body = rows[schema.start :]
+    mark = "," if schema.comma else "."
+    text = {role: _as_text([_written(row[index], mark) for row in body]) for role, index in schema.indices.items()}
+    return _with_sheet_note(table_spots(schema, text), [name for name, _, _ in usable])
+
+
+def _with_sheet_note(spots: Spots, names: list[str]) -> Spots:
+    note = f"Only the sheet {names[0]!r} was read. Save the others with tracks ({listed(names[1:])}) as separate files."
+    return replace(spots, notes=(note,)) if names[1:] else spots
 
 
 def _written(value: object, mark: str) -> object:

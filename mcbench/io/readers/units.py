@@ -44,4 +44,4 @@ def split_name(name: str) -> tuple[str, str]:
     name, unit = name[:200].strip().strip("\"'").lower(), ""
     if (match := _SUFFIX.fullmatch(name)) and (match[2] or unit_of(match[3] or "") not in (None, "frame")):
         name, unit = match[1], match[2] or match[3]
-    return re.sub(r"[\W_]", "", name), unit
+    return re.sub(r"[\W_]|â?[°º]", "", name), unit  # n° is also typed nº, and arrives as nÂ°

@@ -243,7 +243,6 @@ REFUSED = [
     (BARE + BARE.partition("\n")[2], {}, "Every track has two spots"),
     (table("track,frame,x", "{k},{f},{x}"), {}, "--columns y=…"),
     (table("track,frame,x,y,track_id", "{k},{f},{x},{y},1"), {}, r"track=1 \(track\) or track=5"),
-    (table("track,x_um,y_um,t_s", "{k},{x},{y},{x}").replace("2.5\n", "2.6\n"), {}, "not evenly spaced"),
     (table("id,frame,x [nm],y [nm]", "{k},{f},{x},{y}"), {}, "unlinked"),
     (table("track,frame,x,y", "-1,{f},{x},{y}"), {}, "None of the 6 spots"),
     (table("LABEL,TRACK_ID,NUMBER_SPOTS,TRACK_X_LOCATION", "a,{k},3,{x}"), {}, "tracks table.*spots table"),

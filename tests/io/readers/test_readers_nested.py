@@ -136,7 +136,7 @@ REFUSED = [
     (model({1: 0}, {}, []), "no tracks"),
     (model({1: 0}, {0: [(1, 2)]}, [0]), "not in the file"),
     (model({1: 0, 2: 1}, {0: [(1, 2)]}, []), "filters rejected every track"),
-    (b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM", r"v7\.3.*'-v7'"),
+    (b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM", "cut short or damaged"),
     (b"MATLAB 5.0 MAT-file".ljust(124) + b"\0\1IM\x0e\0\0\0\xff\0\0\0", "cut short"),
     ({"image": np.eye(3)}, "found: image"),
     ({"a": cells([[1, 0.5], [2, 0.7]])}, "may not be x"),
