@@ -44,8 +44,9 @@ def _ordered(spots: Spots, dims: int | None) -> Draft:
     if (starts := _starts_if_in_order(values["track"], values[clock])) is None:
         names = part_reused_ids(values, names, notes)
         take(values, _order(values["track"], values[clock]))
-        _drop_doubled(values, values[clock], names, notes)
-        starts = run_starts(values["track"])
+        if (starts := _starts_if_in_order(values["track"], values[clock])) is None:
+            _drop_doubled(values, values[clock], names, notes)
+            starts = run_starts(values["track"])
     ids = values.pop("track")[starts]
     return Draft(spots.stated, values, ids if names is None else names[ids], starts, untracked, notes)
 
@@ -53,13 +54,17 @@ def _ordered(spots: Spots, dims: int | None) -> Draft:
 def _choose_axes(values: Values, dims: int | None) -> list[str]:
     present = [axis for axis in "xyz" if axis in values]
     axes = present.copy()
-    if "z" in axes and not np.fmin.reduce(values["z"], initial=np.inf) < np.fmax.reduce(values["z"], initial=-np.inf):
+    if "z" in axes and not _varies(values["z"]):
         axes.remove("z")
     if dims is not None and dims > len(axes):
         raise InputError(f"--dims is {dims}, but the positions vary in {listed(axes)} only. Leave it out or lower it.")
     for axis in set(present) - set(axes[:dims]):
         del values[axis]
     return axes[:dims]
+
+
+def _varies(column: np.ndarray) -> bool:
+    return bool(column.any() and np.fmin.reduce(column) < np.fmax.reduce(column))
 
 
 def _keep_tracked(values: Values, axes: list[str], notes: list[str]) -> int:
@@ -80,6 +85,8 @@ def _keep_tracked(values: Values, axes: list[str], notes: list[str]) -> int:
             raise InputError("TrackMate's filters rejected every track. Relax them, and export the spots again.")
         rejected = counted(len(np.unique(values["track"][hidden])), "track")
         notes.append(f"Left out {rejected} that TrackMate's filters rejected.")
+    if kept.all() and len(kept):
+        return 0
     untracked = int(np.count_nonzero(seen) - np.count_nonzero(kept))
     if untracked and not kept.any():
         raise InputError(f"None of the {untracked:,} spots is in a track. Link them with a tracker first.")
@@ -87,8 +94,7 @@ def _keep_tracked(values: Values, axes: list[str], notes: list[str]) -> int:
         raise InputError(f"No row has a value for {' and '.join(axes)}. Export it again, with its tracks.")
     if untracked:
         notes.append(f"Left out {counted(untracked, 'spot')} with no track.")
-    if not kept.all():
-        take(values, kept)
+    take(values, kept)
     return untracked
 
 
@@ -121,10 +127,14 @@ def _starts_if_in_order(track: np.ndarray, frame: np.ndarray) -> np.ndarray | No
 def _order(track: np.ndarray, frame: np.ndarray) -> np.ndarray:
     if frame.dtype.kind == "f":
         return np.lexsort((frame, track))
-    span, bits = int(frame.max() - frame.min()) + 1, len(frame).bit_length()
-    if (int(track.max() - track.min()) + 1) * span >= 2**63:
-        track = np.unique(track, return_inverse=True)[1]
-    key = (track - track.min()) * span + (frame - frame.min())
+    first, bits = int(frame.min()), len(frame).bit_length()
+    span = int(frame.max()) - first + 1
+    key = track - track.min()
+    if (int(key.max()) + 1) * span >= 2**62:
+        key = np.unique(track, return_inverse=True)[1]
+    key *= span
+    key += frame
+    key -= first
     if int(key.max()).bit_length() + bits > 63:
         return np.argsort(key)
     # With the row number in the key's low bits a plain sort does, which is several times as fast.
@@ -138,8 +148,6 @@ def _order(track: np.ndarray, frame: np.ndarray) -> np.ndarray:
 def _drop_doubled(values: Values, frame: np.ndarray, names: np.ndarray | None, notes: list[str]) -> None:
     track = values["track"]
     doubled = np.unique(track[1:][(frame[1:] == frame[:-1]) & (track[1:] == track[:-1])])
-    if not len(doubled):
-        return
     kept = ~np.isin(track, doubled)
     advice = "Tracks that split or merge need TrackMate's model XML, and several movies need --columns movie=…."
     if not kept.any():

@@ -89,7 +89,7 @@ def piece_names(ids: np.ndarray, parents: np.ndarray) -> np.ndarray:
 def take(values: Values, rows: np.ndarray) -> None:
     """Replaces one column at a time, to spare memory."""
     for role in values:
-        values[role] = values[role][rows]
+        values[role] = values[role][rows] if rows.dtype == bool else values[role].take(rows, mode="clip")
 
 
 def run_starts(labels: np.ndarray) -> np.ndarray:

@@ -58,10 +58,12 @@ def find_schema(rows: Rows, columns: Columns) -> Schema:
 def _header_row(rows: Rows, columns: Columns) -> int:
     """The first row that names most columns; failing that, the words above the numbers; -1 if there are none."""
     known = {*_KNOWN, *(split_name(name)[0] for name in columns.values() if not name.isdecimal())}
-    words = [at for at, row in enumerate(rows) if 2 * count_numbers(row) < sum(map(bool, row)) and len(row) > 1]
-    for at in words:
-        if len(known.intersection(split_name(name)[0] for name in rows[at])) >= 3:
-            return at
+    words = []
+    for at, row in enumerate(rows):
+        if 2 * count_numbers(row) < sum(map(bool, row)) and len(row) > 1:
+            if len(known.intersection(split_name(name)[0] for name in row)) >= 3:
+                return at
+            words.append(at)
     first = next((at for at, row in enumerate(rows) if count_numbers(row) >= 2), len(rows))
     above = [at for at in words if at < first and sum(map(bool, rows[at])) >= 3]
     return max(above, key=lambda at: sum(map(bool, rows[at])), default=-1)
@@ -127,7 +129,7 @@ def _only(header: list[str], data: Rows, role: str, fitting: list[int]) -> int |
     best = preferred.get(role, ["um", "nm", "mm"])
     units = {at: split_name(header[at])[1] for at in fitting}
     fitting = [at for at in fitting if unit_of(units[at]) in best or header[at].endswith(("(m)", "[m]"))] or fitting
-    if len({tuple(cell(row, at).removesuffix(".0") for row in data) for at in fitting}) == 1:
+    if len(fitting) == 1 or len({tuple(cell(row, at).removesuffix(".0") for row in data) for at in fitting}) == 1:
         return fitting[0]
     if role == "movie":  # movies within files, or a name beside a number: the finer of them keeps tracks apart
         return max(fitting, key=lambda at: len({cell(row, at) for row in data}))

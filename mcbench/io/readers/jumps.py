@@ -27,7 +27,7 @@ def mend_jumps(draft: Draft) -> None:
         )
         draft.cut(joints)
         long = np.setdiff1d(long, joints)
-    if len(long) and len(jumps := _jumps(draft, long, ordinary)):
+    if len(long) and len(jumps := _jumps(draft, long, ordinary, glued=len(joints) > 0)):
         _remove(draft, jumps)
 
 
@@ -44,6 +44,10 @@ def _ordinary_step(draft: Draft) -> float:
     sizes, pairs = draft.distances(steps), np.flatnonzero(np.diff(steps) == 1)
     sustained = np.minimum(np.minimum(sizes[pairs], sizes[pairs + 1]), draft.distances(steps[pairs], 2))
     return max(1.8 * _quantile(sizes, 0.5), 1.25 * _quantile(sustained, 0.95))
+
+
+def _field(draft: Draft) -> float:
+    return spread([draft.values[axis] for axis in draft.axes])
 
 
 def _quantile(values: np.ndarray, share: float) -> float:
@@ -82,7 +86,7 @@ def _glued_over_gaps(draft: Draft, ordinary: float) -> np.ndarray:
     lags = _lags(draft, steps)
     for shortest in LONG_GAP * 4 ** np.arange(4):  # molecules may also blink, for less long
         gaps, spans = steps[lags >= shortest], lags[lags >= shortest]
-        if len(gaps) and (excess := _excess_if_unrelated(draft, gaps, ordinary, steady_drift=True)) is not None:
+        if len(gaps) and (excess := _excess_if_unrelated(draft, gaps, ordinary, over_gaps=True)) is not None:
             return gaps[spans >= spans[excess >= np.median(excess)].min() / 2]
     return steps[:0]
 
@@ -99,46 +103,52 @@ def _glued_at_seams(draft: Draft, long: np.ndarray, ordinary: float) -> np.ndarr
             steps = np.flatnonzero(frame == seam) - 1
             steps = steps[draft.is_step(steps)]
             steps = steps[_lags(draft, steps) < LONG_GAP]
-            if len(steps) >= 3 and _excess_if_unrelated(draft, steps, ordinary, steady_drift=False) is not None:
+            if len(steps) >= 3 and _excess_if_unrelated(draft, steps, ordinary, over_gaps=False) is not None:
                 seams.append(steps)
     return np.concatenate(seams)
 
 
-def _excess_if_unrelated(draft: Draft, joints: np.ndarray, ordinary: float, steady_drift: bool) -> np.ndarray | None:
+def _excess_if_unrelated(draft: Draft, joints: np.ndarray, ordinary: float, over_gaps: bool) -> np.ndarray | None:
     """Each squared step over what diffusion would give, if together they can only join different molecules.
 
     They must be as long as the way between strangers, far too long for diffusion, and not along their tracks' heading.
+    Over gaps, a common direction or speed would be that of a slow drift.
     """
     sizes = draft.distances(joints)
-    if np.median(sizes) < max(0.4 * spread([draft.values[axis] for axis in draft.axes]), ordinary):
+    if np.median(sizes) < max(0.4 * _field(draft), ordinary):
         return None
     others = np.setdiff1d(draft.steps(), joints, assume_unique=True)
-    if len(others) < FEWEST_STEPS:
+    if len(others) < max(FEWEST_STEPS, len(joints)):
         return None
     owners, own, count = draft.owners(others), draft.owners(joints), len(draft.starts)
     squares = draft.distances(others) ** 2 / _lags(draft, others)
     usual = np.bincount(owners, squares, count) / np.maximum(np.bincount(owners, minlength=count), 1)
     expected = np.maximum(usual[own], np.minimum(squares, (FAR * ordinary) ** 2).mean()) * _lags(draft, joints)
     excess, number = sizes**2 / expected, len(joints)
+    if np.bincount(owners, minlength=count)[own].mean() < 2:  # too short to show a heading
+        return None
     if not (np.median(excess) > 2 and np.minimum(excess, 25).sum() > number + 7 * np.sqrt(number) + 12):
         return None
     directions = _directions(draft.moves(joints))
     headings = _directions(np.array([np.bincount(owners, move, count)[own] for move in draft.moves(others)]))
     directed = np.mean(np.sum(directions * headings, axis=0)) > min(0.7, 2 / np.sqrt(number))
-    drifting = steady_drift and number >= 4 and np.linalg.norm(directions.mean(axis=1)) > 0.85
-    return None if directed or drifting else excess
+    speeds = sizes / _lags(draft, joints)
+    alike = np.linalg.norm(directions.mean(axis=1)) > 0.85 or speeds.std() < 0.2 * speeds.mean()
+    return None if directed or (over_gaps and number >= 4 and alike) else excess
 
 
 def _directions(moves: np.ndarray) -> np.ndarray:
     return moves / np.maximum(np.linalg.norm(moves, axis=0), 1e-300)
 
 
-def _jumps(draft: Draft, long: np.ndarray, ordinary: float) -> np.ndarray:
-    """Of the long steps, those that are certainly false."""
+def _jumps(draft: Draft, long: np.ndarray, ordinary: float, glued: bool) -> np.ndarray:
+    """Of the long steps, those that are certainly false. Less proof is needed in a file that is known to have some."""
     # Over a gap a molecule may keep its heading, so the limit grows with the time and not with its root.
     sizes, far_factor = draft.distances(long) / _lags(draft, long), FAR / (2 if draft.stated.hides_branches else 1)
     sustained, returns = _company(draft, long)
-    alone = ~draft.is_step(long - 1) & ~draft.is_step(long + 1)
+    field = _field(draft)
+    crosses_field = (sizes > field) & (field > 2 * FAR * ordinary)
+    alone = ~draft.is_step(long - 1) & ~draft.is_step(long + 1) & ~crosses_field
     while (far := sizes > far_factor * ordinary).any():
         # Several tracks of one long step each are a population of their own.
         real = far & ((sustained > sizes / 3) | (alone & (np.count_nonzero(far & alone) > 2)))
@@ -148,11 +158,11 @@ def _jumps(draft: Draft, long: np.ndarray, ordinary: float) -> np.ndarray:
     else:
         return long[:0]
     suspects = far & (~real | (sizes > np.median(sizes[far & ~real]) / 2))
-    if draft.stated.hides_branches or np.mean(returns[far] < 2 * ordinary) >= 0.5:
+    if glued or draft.stated.hides_branches or np.mean(returns[far] < 2 * ordinary) >= 0.5:
         return long[suspects]
     # A step that is never undone may be a brief, real flight, unless nothing else comes near its length.
     ranked = np.sort(np.append(sizes, 2 * ordinary))
-    breaks = ranked[1:][(ranked[1:] > 5 * ranked[:-1]) & (ranked[1:] > 2 * FAR * ordinary)]
+    breaks = ranked[1:][(ranked[1:] > 5 * ranked[:-1]) & (ranked[1:] > max(2 * FAR * ordinary, field / 4))]
     return long[suspects & (sizes >= breaks.min(initial=np.inf))]
 
 

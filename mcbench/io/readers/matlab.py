@@ -29,7 +29,8 @@ def read_matlab(path: Path, columns: Columns) -> Spots:
         for usual, fits, reader in _KINDS:
             if names := [name for name, value in variables.items() if value.size and fits(value, columns)]:
                 name = _choose(names, usual)
-                spots = reader(variables[name], columns)
+                with np.errstate(all="ignore"):  # a damaged file may hold any number
+                    spots = reader(variables[name], columns)
                 note = f"Only the variable {name} was read, and not {listed(n for n in names if n != name)}."
                 return _with_true_states(
                     replace(spots, notes=(note,) * (len(names) > 1) + spots.notes), name, variables
@@ -110,9 +111,8 @@ def _joins(events: np.ndarray, segment: np.ndarray, frame: np.ndarray) -> Iterat
 
 
 def _is_diatrack(value: np.ndarray, _: Columns) -> bool:
-    return any(
-        _has_fields(each, "RefinedCooX", "Successor") for each in (value.flat if value.dtype == object else [value])
-    )
+    first = next((frame for frame in value.flat if np.size(frame)), None) if value.dtype == object else value
+    return _has_fields(first, "RefinedCooX", "Successor")
 
 
 def _diatrack(session: np.ndarray, columns: Columns) -> Spots:

@@ -84,9 +84,10 @@ def is_cell_array(value: np.ndarray, _: Columns) -> bool:
     if value.dtype != object:
         return False
     filled = [cell for cell in value.flat if getattr(cell, "size", 1)]
-    if not all(_is_numeric(cell, 2) for cell in filled):
+    if {type(cell) for cell in filled} != {np.ndarray} or len({cell.shape[1:] for cell in filled}) > 1:
         return False
-    return len({cell.shape[1] for cell in filled}) == 1 and any(len(cell) > 1 for cell in filled)
+    numeric = filled[0].ndim == 2 and all(dtype.kind in "fiu" for dtype in {cell.dtype for cell in filled})
+    return numeric and any(len(cell) > 1 for cell in filled)
 
 
 def read_cell_array(cells: np.ndarray, columns: Columns) -> Spots:
@@ -131,7 +132,9 @@ def _clocks(sample: np.ndarray, steps: np.ndarray, chosen: dict[str, int]) -> di
 
 def _coordinates(table: np.ndarray, steps: np.ndarray, chosen: dict[str, int]) -> dict[str, int]:
     """The first run of measured columns. Whole numbers after it are states; before it they may only count or name."""
-    whole = [not (column[:_SAMPLE] % 1 > 0).any() and not (column % 1 > 0).any() for column in np.nan_to_num(table)]
+    whole = [
+        not any((np.abs(part - np.rint(part)) > 0).any() for part in (column[:_SAMPLE], column)) for column in table
+    ]
     free = [index for index in range(len(table)) if index not in chosen.values()]
     if not free:
         raise InputError("--columns leaves no column for the positions. Give them too, such as x=1,y=2.")

@@ -75,7 +75,9 @@ def part_reused_ids(values: Values, names: np.ndarray | None, notes: list[str]) 
     if at_once.any() and not leaps[at_once].any():  # the same rows twice
         return names
     in_two_places = len(np.unique(track[joined[joints[at_once]]])) >= len(reused) / 2
-    if not (in_two_places or np.median(leaps) > max(0.3 * spread(axes), 5 * np.median(usual))):
+    # A table written in batches of frames also repeats its ids, but there some tracks go on where they stopped.
+    unrelated = np.median(leaps) > 0.3 * spread(axes) and np.quantile(leaps, 0.1, method="lower") > 4 * np.median(usual)
+    if not (in_two_places or (unrelated and len(leaps) >= 5)):
         return names
     new = np.append(True, ~(same_id & same_part))
     ids, parents = np.unique(track[apart[new]], return_inverse=True)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from mcbench.core.errors import InputError
 from mcbench.io.readers.header import Schema
-from mcbench.io.readers.spots import Spots
+from mcbench.io.readers.spots import MARKS, Spots
 from mcbench.io.readers.units import LENGTHS, length_unit
 
 Column = Any
@@ -76,6 +76,16 @@ def _track_ids(column: Column) -> tuple[np.ndarray, np.ndarray | None]:
 
     codes, names = parse_ids(column)
     return _to_numpy(codes, np.int64, -1), names
+
+
+def taken_over(column: pa.ChunkedArray, role: str) -> Column:
+    """A column that nobody else holds, without a copy if it is one run of plain numbers."""
+    plain = column.type == pa.float64() or (column.type == pa.int64() and role in ("track", "frame"))
+    if not plain or role in ("movie", *MARKS) or column.num_chunks != 1 or column.null_count or not len(column):
+        return column
+    chunk = column.chunk(0)
+    values = np.frombuffer(chunk.buffers()[1], _NUMPY[column.type], chunk.offset + len(chunk))[chunk.offset :]
+    return values if values.flags.writeable else column
 
 
 def _to_numpy(column: pa.ChunkedArray, dtype: type, empty: float) -> np.ndarray:

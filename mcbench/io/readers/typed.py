@@ -16,7 +16,7 @@ from mcbench.core.errors import InputError
 from mcbench.io.readers.blocks import is_icy_table, read_icy_table
 from mcbench.io.readers.header import HEAD_ROWS, Schema, find_schema
 from mcbench.io.readers.spots import Columns, Spots, listed
-from mcbench.io.readers.table import table_spots
+from mcbench.io.readers.table import table_spots, taken_over
 from mcbench.io.readers.text import open_file
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def read_parquet(path: Path, columns: Columns) -> Spots:
     except (pa.ArrowException, UnicodeError, OverflowError) as error:
         raise InputError(f"The Parquet file is cut short or damaged ({error}). Export it again.") from None
     del table
-    return table_spots(schema, chosen)
+    return table_spots(schema, {role: taken_over(chosen.pop(role), role) for role in list(chosen)})
 
 
 def read_workbook(path: Path, columns: Columns) -> Spots:
