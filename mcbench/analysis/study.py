@@ -39,8 +39,11 @@ class Group:
 
         shared = [name for name in first.truth if all(name in file.truth for file in self.files)]
         truth = {name: np.concatenate([file.truth[name] for file in self.files]) for name in shared}
-        arrays = {name: joined(name) for name in ("lengths", "frame", "positions", "errors", "labels")}
-        return replace(first, ids=arrays.pop("labels"), **arrays, truth=truth, name="", notes=())
+        arrays = {name: joined(name) for name in ("lengths", "frame", "positions", "errors", "labels", "times")}
+        pooled = replace(first, ids=arrays.pop("labels"), **arrays, truth=truth, name="", notes=())
+        if pooled.times is None:
+            return pooled
+        return replace(pooled, dt=float(np.median(np.diff(pooled.times)[np.diff(pooled.owners) == 0])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +114,8 @@ class Study:
         def digest(file: Tracks) -> str:
             ids = file.labels.astype(str) if file.labels.dtype == object else file.labels
             arrays = file.lengths, file.frame, file.positions, ids, file.errors, file.dt, file.exposure
-            numbers = (np.ascontiguousarray(np.nan if each is None else each).view(np.uint8) for each in arrays)
+            timed = arrays if file.times is None else (*arrays, file.times)
+            numbers = (np.ascontiguousarray(np.nan if each is None else each).view(np.uint8) for each in timed)
             return "".join(f"{zlib.crc32(each.data):08x}" for each in numbers)
 
         return {file.name: digest(file) for file in self.files}
@@ -136,7 +140,9 @@ def facts(tracks: Tracks) -> dict[str, Any]:
 
 
 def _are_alike(first: Tracks, second: Tracks) -> bool:
-    """Time stamps give intervals that differ in their last digits."""
+    """Time stamps give intervals that differ in their last digits. Unevenly timed files need no common interval."""
     exposures = [-1 if tracks.exposure is None else tracks.exposure for tracks in (first, second)]
     same_kind = first.dims == second.dims and (first.errors is None) == (second.errors is None)
-    return same_kind and math.isclose(first.dt, second.dt, rel_tol=1e-3) and math.isclose(*exposures, rel_tol=1e-3)
+    uneven = [tracks.times is not None for tracks in (first, second)]
+    same_times = all(uneven) or (not any(uneven) and math.isclose(first.dt, second.dt, rel_tol=1e-3))
+    return same_kind and same_times and math.isclose(*exposures, rel_tol=1e-3)

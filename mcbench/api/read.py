@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mcbench.analysis.screening import screen
+from mcbench.config.arguments import PIXEL_SIZE
 from mcbench.config.parameters import EXPERIMENT, Parameter
 from mcbench.core.errors import InputError, require_known
 from mcbench.core.tracks import Tracks
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_MOVIES = 10_000
-PIXEL_SIZE = Parameter("pixel_size", "Side of a pixel in the sample", 1e-6, 1e4, "µm")
 _FRAME = Parameter("frame_range", "First and last frame", -MAX_FRAME, MAX_FRAME, whole=True)
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from mcbench.analysis.screening import screen
 from mcbench.analysis.study import Failure, Study
-from mcbench.api.read import read
+from mcbench.api.read import movie_name, printable, read, read_movies
 from mcbench.config.arguments import READ
 from mcbench.core.errors import InputError
 from mcbench.core.tracks import Tracks, require_tracks
@@ -32,27 +32,31 @@ def split_reading(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str
 
 
 def read_study(sources: Sources, reading: dict[str, Any], needs_exposure: str = "") -> Study:
-    """Read and screen one source or a list of them, all with the same arguments of `read`."""
+    """Read and screen one source or a list of them, all with the same arguments of `read`. Each movie is a file."""
     sources = list(sources) if isinstance(sources, list | tuple) else [sources]
-    return read_each(sources, [reading] * len(sources), needs_exposure)
+    return read_each(sources, [reading] * len(sources), needs_exposure, by_movie=True)
 
 
-def read_each(sources: list[Source], readings: list[dict[str, Any]], needs_exposure: str = "") -> Study:
+def read_each(
+    sources: list[Source], readings: list[dict[str, Any]], needs_exposure: str = "", by_movie: bool = False
+) -> Study:
     """A file that cannot be used is reported, unless none can. `needs_exposure` says why that must be known."""
     if not 1 <= len(sources) <= MAX_FILES:
         raise InputError(f"Give 1 to {MAX_FILES:,} track files, not {len(sources):,}.")
-    files, failures, names = [], [], _names(sources)
-    for source, reading, name in zip(sources, readings, names, strict=True):
-        try:
-            tracks = screen(_tracks(source, reading))
-            if needs_exposure and tracks.exposure is None:
-                raise InputError(
+    files, failures, names = [], [], []
+    for source, reading, file in zip(sources, readings, map(printable, _names(sources)), strict=True):
+        for movie, tracks in _movies(source, reading, by_movie).items():
+            names.append(name := movie_name(file, movie))
+            if isinstance(tracks, InputError):
+                failures.append(Failure(name, str(tracks)))
+            elif needs_exposure and tracks.exposure is None:
+                error = (
                     f"{f'{name}: ' if name else ''}The exposure is not known, and {needs_exposure}. Give "
                     "--exposure: the time for which the shutter is open, or the laser on, in each frame."
                 )
-            files.append(replace(tracks, name=name) if name != tracks.name else tracks)
-        except InputError as error:
-            failures.append(Failure(name, str(error)))
+                failures.append(Failure(name, error))
+            else:
+                files.append(screen(replace(tracks, name=name) if name != tracks.name else tracks))
     if not files:
         more = f" ({len(failures) - 1} more could not be used either.)" if failures[1:] else ""
         raise InputError(failures[0].error + more)
@@ -68,6 +72,15 @@ def claim_folder(
         return nullcontext()
     record = new_record({"seed": None} | settings | {"precision": "float64"}, describe_device(device), study.digests())
     return OutputFolder(out, record, overwrite, study.paths).claimed()
+
+
+def _movies(source: Any, reading: dict[str, Any], by_movie: bool) -> dict[str, Tracks | InputError]:
+    try:
+        if by_movie and not isinstance(source, Tracks):
+            return read_movies(source, **reading)
+        return {"": _tracks(source, reading)}
+    except InputError as error:
+        return {"": error}
 
 
 def _tracks(source: Any, reading: dict[str, Any]) -> Tracks:

@@ -180,7 +180,7 @@ _READING = _listed(
         replace(EXPERIMENT["dt"], meaning="Frame interval, if the file does not state it"),
         replace(EXPERIMENT["exposure"], meaning="Time the shutter is open, or the laser on, in each frame"),
         PIXEL_SIZE,
-        Verbatim("unit", "Unit of the positions, if the file does not state it", form="um|nm|px"),
+        Verbatim("unit", "Unit of the positions, if the file does not state it", form="um|nm|m|px"),
         _COLUMNS,
         _COORDINATES,
         Verbatim("frame_range", "Use only these frames, as numbered in the file", form="FIRST:LAST"),

@@ -12,12 +12,12 @@ import h5py
 import numpy as np
 
 from mcbench.core.errors import InputError
+from mcbench.io.readers.mat5 import MAX_DEPTH, MAX_UNPACKED_BYTES, TOO_LARGE
 from mcbench.io.readers.spots import Columns, Spots, listed
 from mcbench.io.readers.typed import read_arrays
 
-MAX_UNPACKED_BYTES = 8 * 10**9
-MAX_DEPTH = 4  # of MATLAB's cells and structs; what lies deeper is passed over
 _SAVE_AS_CSV = "Open it with the program that wrote it, and save the tracks as CSV: in pandas, read_hdf and to_csv."
+_PLAIN_TYPES = {"f": np.float64, "i": np.int64, "u": np.int64, "b": np.int64}
 _NUMERIC = re.compile(rb"double|single|logical|u?int\d+")
 
 
@@ -30,9 +30,7 @@ class _File:
     def array(self, dataset: h5py.Dataset) -> np.ndarray:
         self.room -= dataset.nbytes
         if self.room < 0:
-            raise InputError(
-                f"The file unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB. Save only the tracks, or split them."
-            )
+            raise InputError(TOO_LARGE)
         if dataset.external or dataset.is_virtual:
             raise InputError("The file keeps its numbers in other files, which are not read. Save it as one file.")
         return dataset[()]
@@ -55,8 +53,8 @@ def _opened(path: Path, advice: str) -> Iterator[_File]:
         ) from None
 
 
-def load_matlab(path: Path) -> dict[str, np.ndarray]:
-    """The variables, in the forms that SciPy gives those of older versions."""
+def load_mat73(path: Path) -> dict[str, np.ndarray]:
+    """The variables, in the same forms as `load_mat5` gives."""
     with _opened(path, "Save it again.") as file:
         members, known = _members(file.root), dict[Any, np.ndarray]()
         return {name: _variable(file, node, known, 0) for name, node in members.items() if name[0] != "#"}
@@ -135,9 +133,9 @@ def _table(file: _File, group: h5py.Group) -> dict[str, np.ndarray]:
                 raise InputError(f"The table's movie column is pickled, which is unsafe to read. {_SAVE_AS_CSV}")
         table = {name: table[name] for name in _names(file, members["axis0"]) if name in table}
     return {
-        name: np.char.decode(values, "utf-8", "replace") if values.dtype.kind == "S" else values
+        name: np.char.decode(values, "utf-8", "replace") if kind == "S" else values.astype(_PLAIN_TYPES[kind])
         for name, values in table.items()
-        if values.dtype.kind in "fiubS"
+        if (kind := values.dtype.kind) in "fiubS"
     }
 
 

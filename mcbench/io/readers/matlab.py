@@ -1,16 +1,15 @@
 """MATLAB files: which variable holds the tracks, and the structs of Spot-On, u-track and DiaTrack."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.io
 
 from mcbench.core.errors import InputError
 from mcbench.io.readers.branches import follow_links
+from mcbench.io.readers.mat5 import load_mat5
 from mcbench.io.readers.matrices import (
     is_cell_array,
     is_spot_matrix,
@@ -53,16 +52,13 @@ def _choose(names: list[str], usual: str) -> str:
 
 
 def _load(path: Path) -> dict[str, np.ndarray]:
-    try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            variables = scipy.io.loadmat(file)
-    except NotImplementedError:
-        from mcbench.io.readers.hdf5 import load_matlab
+    with path.open("rb") as file:
+        version = file.read(128)[124:]
+    if version not in (b"\0\2IM", b"\2\0MI"):
+        return load_mat5(path)
+    from mcbench.io.readers.hdf5 import load_mat73
 
-        variables = load_matlab(path)
-    except Exception as error:  # SciPy has no one class for a damaged file
-        raise InputError(f"The MATLAB file is cut short or damaged ({error}). Save it again.") from None
-    return {name: value for name, value in variables.items() if isinstance(value, np.ndarray) and name[:1] != "_"}
+    return load_mat73(path)
 
 
 def _has_fields(value: object, *fields: str) -> bool:

@@ -77,7 +77,8 @@ def part_reused_ids(values: Values, names: np.ndarray | None, notes: list[str]) 
     in_two_places = len(np.unique(track[joined[joints[at_once]]])) >= len(reused) / 2
     # A table written in batches of frames also repeats its ids, but there some tracks go on where they stopped.
     unrelated = np.median(leaps) > 0.3 * spread(axes) and np.quantile(leaps, 0.1, method="lower") > 4 * np.median(usual)
-    if not (in_two_places or (unrelated and len(leaps) >= 5)):
+    restarts = np.min([np.count_nonzero(np.diff(column) < 0) for column in (track, clock)])
+    if not (in_two_places or (unrelated and len(leaps) >= max(5, 4 * int(restarts)))):
         return names
     new = np.append(True, ~(same_id & same_part))
     ids, parents = np.unique(track[apart[new]], return_inverse=True)

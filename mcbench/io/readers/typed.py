@@ -119,7 +119,7 @@ def _sheets(path: Path) -> dict[str, list[list[Any]]]:
         # Newer versions warn of a changing default for merged cells, which older ones have no argument for.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             return {name: rows for name in book.sheet_names if (rows := book.get_sheet_by_name(name).to_python())}
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
         raise InputError(
             f"This is an archive, or a workbook that is cut short or locked ({error}). Unpack it, or save it as CSV."
         ) from None

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 import scipy.io
+import scipy.sparse
 
 from mcbench.api.read import inspect, read
 from mcbench.core.errors import InputError
+from mcbench.io.readers.mat5 import load_mat5
 
 PARTICLES = (
     '<particle nSpots="3"><detection t="4" x="3" y="0" z="0"/><detection t="0" x="1" y="0" z="0"/>'
@@ -148,3 +150,33 @@ REFUSED = [
 def test_bad_files_are_refused(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         inspect(saved(tmp_path, content))
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_variables_are_loaded_as_scipy_loads_them(tmp_path, compressed):
+    rng = np.random.default_rng(0)
+    numbers = {kind: rng.integers(100, size=(3, 2)).astype(kind) for kind in ("uint8", "int16", "float32", "int64")}
+    numbers |= {"stack": rng.random((4, 2, 3)), "small": np.uint8([[7]]), "empty": np.zeros((0, 2))}
+    grid = cells(*rng.random((6, 3, 2))).reshape(2, 3)
+    records = struct("a bc", [(np.uint8([[at]]), rng.random((at, 2))) for at in (1, 2, 2, 1)])
+    passed_over = {"text": "cell 3", "complex": 1j, "sparse": scipy.sparse.eye(3)}
+    scipy.io.savemat(tmp_path / "a.mat", passed_over | numbers | {"c": grid, "s": records}, do_compression=compressed)
+    ours, theirs = load_mat5(tmp_path / "a.mat"), scipy.io.loadmat(tmp_path / "a.mat")
+    for name in numbers:
+        np.testing.assert_array_equal(ours[name], theirs[name], strict=True)
+    np.testing.assert_equal(ours["c"].tolist(), theirs["c"].tolist())
+    np.testing.assert_equal(ours["s"].tolist(), theirs["s"].tolist())
+    assert [ours[name].size for name in passed_over] == [0, 0, 0]
+
+
+def test_limits_of_matlab_files(tmp_path, monkeypatch):
+    nested = np.ones((1, 1))
+    for _ in range(50):
+        nested, inner = np.empty((1, 1), object), nested
+        nested[0, 0] = inner
+    variables = {"nested": nested, "tracks": cells([[0.5, 1.5], [1.5, 0.5]]), "image": np.zeros((100, 100))}
+    scipy.io.savemat(tmp_path / "a.mat", variables, do_compression=True)
+    assert inspect(tmp_path / "a.mat").localisations == 2
+    monkeypatch.setattr("mcbench.io.readers.mat5.MAX_UNPACKED_BYTES", 50_000)
+    with pytest.raises(InputError, match="unpacks to over"):
+        inspect(tmp_path / "a.mat")
