@@ -106,11 +106,13 @@ def is_icy_table(rows: Sequence[Sequence[Any]]) -> bool:
 def read_icy_table(rows: Sequence[Sequence[Any]], columns: Columns) -> Spots:
     blocks = _Blocks("Icy table", columns)
     places: dict[str, int] = {}
+    id = ""
     for line, row in enumerate(rows, 1):
         words = _words(row)
         if words[:1] == ["track #"]:
-            blocks.ids.append("".join(words[1:2]).removesuffix(".0"))
+            id = "".join(words[1:2]).removesuffix(".0")
         elif words[:3] == ["t", "x", "y"]:
+            blocks.ids.append(id)
             names = [str(cell).strip().lower() for cell in row]
             places = places or {role: names.index(name) for name, role in _ICY_ROLES.items() if name in names}
         elif words and places:
@@ -125,4 +127,4 @@ def _read_icy_text(text: Text, columns: Columns) -> Spots:
 
 
 def _words(row: Sequence[Any]) -> list[str]:
-    return [word for cell in row if (word := str(cell).strip().lower())]
+    return [word for cell in row if (word := " ".join(str(cell).lower().split()))]

@@ -10,6 +10,7 @@ from mcbench.core.errors import InputError
 from mcbench.io.readers.header import MARK_WORDS, MISSING
 from mcbench.io.readers.spots import MARKS
 
+_SUMMARIES = ("total", "sum", "mean", "average")  # a spreadsheet's last row
 _NUMBER = r"^[-+]?((\d+{0}?\d*|{0}\d+)(e[-+]?\d+)?|inf|infinity)$"
 
 
@@ -29,6 +30,10 @@ def parse_numbers(column: pa.ChunkedArray, role: str, comma: bool) -> pa.Chunked
             "column with --columns."
         )
     return pc.replace_substring(text, ",", ".").cast(pa.float64())
+
+
+def without_suffix(column: pa.ChunkedArray, role: str, suffix: str) -> pa.ChunkedArray:
+    return pc.replace_substring_regex(_text(column, role), rf"\s*{suffix}$", "")
 
 
 def parse_ids(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, np.ndarray | None]:
@@ -63,4 +68,5 @@ def _text(column: pa.ChunkedArray, role: str) -> pa.ChunkedArray:
     except pa.ArrowException:
         raise InputError(f"The {role} column holds neither numbers nor text. Choose another with --columns.") from None
     text = pc.replace_substring(text, "−", "-")
-    return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(MISSING)), None, text)
+    empty = MISSING + _SUMMARIES * (role == "track")
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(empty)), None, text)

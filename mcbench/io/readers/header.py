@@ -28,6 +28,7 @@ class Schema:
     units: dict[str, str]  # as written for each role; empty if there is none
     comma: bool  # the decimal mark
     missing_y: str = ""
+    time_suffix: str = ""  # the unit that follows each time in its cell
 
 
 def cell(row: list[str], index: int) -> str:
@@ -49,10 +50,12 @@ def find_schema(rows: Rows, columns: Columns) -> Schema:
     missing_y = _require_roles(header, indices, format, columns)
     _require_data(header, data, indices, columns)
     units = {role: _unit(cell(header, index), rows[top + 1 : start], index) for role, index in indices.items()}
+    if suffix := _time_suffix(data, indices["t"]) if "t" in indices else "":
+        units["t"] = suffix
     stated = replace(_stated(rows[: max(top, 0)], header, data, format, indices, units), named_clock="t" in columns)
     marks = [cell(row, indices[role]) for role in "xyzt" if role in indices for row in data]
     comma = sum("," in text for text in marks) > sum("." in text for text in marks)
-    return Schema(stated, start, indices, units, comma, missing_y)
+    return Schema(stated, start, indices, units, comma, missing_y, suffix)
 
 
 def _header_row(rows: Rows, columns: Columns) -> int:
@@ -87,7 +90,8 @@ def _choose(header: list[str], data: Rows, format: Format, columns: Columns) -> 
         indices["frame"] = indices.pop("t")
     if "frame" in indices.keys() - columns and time_unit(split_name(header[indices["frame"]])[1]):
         indices.setdefault("t", indices.pop("frame"))  # Imaris's Time counts frames, but its Time [s] does not
-    if "frame" in indices and "t" in indices and "t" not in columns and not _numeric(data, indices["t"]):
+    optional = "frame" in indices and "t" in indices and "t" not in columns
+    if optional and not (_numeric(data, indices["t"]) or _time_suffix(data, indices["t"])):
         del indices["t"]  # empty, or dates and clock times: --dt is then asked for
     for role, usual in MARK_NAMES.items():
         marks = [at for at, name in enumerate(names) if name in usual.split() and at not in indices.values()]
@@ -105,6 +109,14 @@ def _can_be(header: list[str], role: str, name: str) -> bool:
         bounds = any(re.fullmatch(r".+max|[xyz][\W_]*min", other.lower()) for other in header)
         return unit not in LENGTHS and not (bounds and name.lower().endswith("min"))
     return unit not in TIMES and (role in ("x", "y", "z") or unit is None)
+
+
+def _time_suffix(data: Rows, index: int) -> str:
+    """The unit after every time, as in `0.02 s`."""
+    if _numeric(data, index):
+        return ""
+    suffixes = {NUMBER.sub("", text, count=1).strip() for row in data if (text := cell(row, index))}
+    return suffix if len(suffixes) == 1 and (suffix := suffixes.pop()).isalpha() and time_unit(suffix) else ""
 
 
 def _numeric(data: Rows, index: int) -> bool:

@@ -26,6 +26,10 @@ def table_spots(schema: Schema, columns: dict[str, Column]) -> Spots:
 
         codes, movies = parse_movies(columns.pop("movie"))
         values["movie"] = _to_numpy(codes, np.int64, -1)
+    if schema.time_suffix:
+        from mcbench.io.readers.cells import without_suffix
+
+        columns["t"] = without_suffix(columns["t"], "t", schema.time_suffix)
     values |= {role: to_numbers(columns.pop(role), role, schema.comma) for role in list(columns)}
     for role in (role for role in ("y", "z", "error") if role in values):
         unit = length_unit(schema.units[role])

@@ -51,3 +51,10 @@ def test_a_latin_1_file_name(tmp_path, name):
     tracks = read((tmp_path / "plain").rename(tmp_path / os.fsdecode(b"caf\xe9")), **flags)
     assert_same(tracks, spots)
     assert tracks.name == r"caf\xe9"
+
+
+def test_icy_tracks_stay_apart_without_their_headings(tmp_path):
+    write, flags, _ = WRITERS["Icy table"]
+    write(path := tmp_path / "icy", spots := walks())
+    path.write_text(path.read_text().replace("track #,7", "Spur 7,"))
+    assert_same(read(path, **flags), spots)

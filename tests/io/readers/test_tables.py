@@ -115,6 +115,7 @@ SAVED = {
     "dark rows": CLEAN + "0,2,NaN,NaN,40\n0,3,,,60\n11,0,,,\n",
     "shuffled": "".join(LINES[at] for at in (0, 5, 3, 6, 1, 4, 2)),
     "times without frames": table("track,x_um,y_um,t_s", "{k},{x},{y},{s}"),
+    "units in the times": table("track,frame,x_um,y_um,t", "{k},{f},{x},{y},{ms} ms"),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -147,10 +148,12 @@ def test_only_even_frames_stay_gaps(save):
 @pytest.mark.parametrize("names", [("0", "7", "9"), ("a", "b 1", "é")])
 def test_untracked_spots_are_counted_not_merged(save, names):
     rows = [f"{names[[0, 7, 9].index(k)]},{f},{x},{y}" for k, f, x, y in zip(TRACK, FRAME, X, Y, strict=True)]
-    path = save("\n".join(["track,frame,x_um,y_um", *rows, ",0,1,1", "None,1,1,1", "-1,2,1,1", "-2,3,1,1"]))
+    path = save(
+        "\n".join(["track,frame,x_um,y_um", *rows, ",0,1,1", "None,1,1,1", "-1,2,1,1", "-2,3,1,1", "Total,6,4,4"])
+    )
     tracks = read(path, dt=0.02)
     assert (tuple(map(str, tracks.ids)), tracks.lengths.tolist()) == (names, [3, 2, 1])
-    assert (tracks.notes, inspect(path).untracked) == (("Left out 4 spots with no track.",), 4)
+    assert (tracks.notes, inspect(path).untracked) == (("Left out 5 spots with no track.",), 5)
 
 
 def test_large_ids_stay_apart(save):
