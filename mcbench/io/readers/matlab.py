@@ -12,6 +12,7 @@ from mcbench.io.readers.branches import follow_links
 from mcbench.io.readers.mat5 import load_mat5
 from mcbench.io.readers.matrices import (
     is_cell_array,
+    is_one_track,
     is_spot_matrix,
     is_stack,
     owners,
@@ -136,7 +137,7 @@ def _diatrack(session: np.ndarray, columns: Columns) -> Spots:
 def _with_true_states(spots: Spots, name: str, variables: dict[str, np.ndarray]) -> Spots:
     """vbSPT's simulator appends each point's state, from 1, and saves the states' D."""
     if spots.stated.format == "vbSPT MAT" and {"D", "transMat"} <= set(variables):
-        states = np.concatenate([cell[:, -1] for cell in variables[name].flat if cell.size])
+        states = np.concatenate([cell[:, -1] for cell in variables[name].ravel("F") if cell.size])
         if np.isin(states, np.arange(variables["D"].size) + 1).all():
             ranks = np.argsort(np.argsort(-variables["D"].ravel().astype(float)))
             spots.values["true_state"] = ranks[states.astype(int) - 1]
@@ -151,4 +152,5 @@ _KINDS: tuple[tuple[str, Callable[[np.ndarray, Columns], bool], Callable[[np.nda
     ("", is_spot_matrix, read_spot_matrix),
     ("", is_cell_array, read_cell_array),
     ("R", is_stack, read_stack),
+    ("R", is_one_track, read_stack),
 )

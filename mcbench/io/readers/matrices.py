@@ -1,6 +1,7 @@
 """MATLAB arrays whose columns have no names: a matrix for each track, one matrix of all spots, or a stack."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -60,13 +61,16 @@ def read_spot_matrix(matrix: np.ndarray, columns: Columns) -> Spots:
         numbers, values["movie"] = np.unique(values["movie"], return_inverse=True)
         movies = np.array([f"{number:.15g}" for number in numbers], object)
     spots = _numbered(Stated("MATLAB matrix", named_clock="t" in columns), track.astype(np.int64), values)
-    return Spots(spots.stated, spots.track, spots.values, notes=spots.notes, movies=movies)
+    return replace(spots, movies=movies)
 
 
 def is_stack(value: np.ndarray, _: Columns) -> bool:
+    return _is_numeric(value, 3) and 2 <= value.shape[1] <= 6
+
+
+def is_one_track(value: np.ndarray, _: Columns) -> bool:
     """MATLAB drops the last axis of a stack of one track."""
-    one_track = _is_numeric(value, 2) and value.shape[1] == 2 and len(value) > 2
-    return one_track or (_is_numeric(value, 3) and 2 <= value.shape[1] <= 6)
+    return _is_numeric(value, 2) and value.shape[1] == 2 and len(value) > 2
 
 
 def read_stack(stack: np.ndarray, columns: Columns) -> Spots:
@@ -77,7 +81,9 @@ def read_stack(stack: np.ndarray, columns: Columns) -> Spots:
     track, frame = np.nonzero((stack[:, [indices[axis] for axis in "xy" if axis in indices]] != 0).any(axis=1).T)
     values = {role: stack[frame, index, track].astype(float) for role, index in indices.items()}
     clock = {} if "t" in values else {"frame": frame + 1}
-    return Spots(Stated("MATLAB stack", named_clock="t" in columns), track + 1, clock | values)
+    note = "Only the first two columns are read, as x and y. If the third is z, give --columns x=1,y=2,z=3."
+    notes = (note,) if stack.shape[1] > 2 and not columns else ()
+    return Spots(Stated("MATLAB stack", named_clock="t" in columns), track + 1, clock | values, notes=notes)
 
 
 def is_cell_array(value: np.ndarray, _: Columns) -> bool:
@@ -112,15 +118,13 @@ def _clocks(sample: np.ndarray, steps: np.ndarray, chosen: dict[str, int]) -> di
         return {}
     rising = [index for index, step in enumerate(steps) if index not in chosen.values() and (step > 0).all()]
     clocks = [index for index in rising if is_clock(sample[index], steps[index])]
-    if not clocks and rising and len(sample) > 2 and steps.shape[1] >= 12:
-        if "x" in chosen and len(rising) == 1:
-            return {"t": rising[0]}
-        if "x" not in chosen:
-            x, y, *_ = (index + 1 for index in range(len(sample)) if index != rising[0])
-            raise InputError(
-                f"Column {rising[0] + 1} only ever rises, so it may hold times or a coordinate. Say which, such as "
-                f"--columns t={rising[0] + 1},x={x},y={y} or --columns x=1,y=2,z=3."
-            )
+    measured = [index for index, column in enumerate(sample) if (column % 1).any() or index in rising]
+    if not clocks and rising and len(measured) > 2 and steps.shape[1] >= 12:
+        x, y, *_ = (index + 1 for index in measured if index != rising[0])
+        raise InputError(
+            f"Column {rising[0] + 1} only ever rises, so it may hold times or a coordinate. Say which, such as "
+            f"--columns t={rising[0] + 1},x={x},y={y} or --columns x=1,y=2,z=3."
+        )
     if len(clocks) == len(sample):
         return {}
     frames = [index for index in clocks if (sample[index] % 1 == 0).all() and steps[index].min() == 1]

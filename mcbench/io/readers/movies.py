@@ -10,14 +10,16 @@ from mcbench.io.readers.spots import Spots, counted, listed
 
 
 def without_idle_movies(spots: Spots) -> Spots:
-    """Drops a movie column that names only one, or that names each frame's own image file."""
+    """Drops movies that have no position, and a column that names only one, or each frame's own image file."""
     if spots.movies is None:
         return spots
-    movie, clock = spots.values["movie"], _clock(spots.values)
-    moment = np.zeros(len(spots.movies), clock.dtype)
+    seen = ~np.isnan(spots.values["x"])
+    movie, clock = spots.values["movie"][seen], _clock(spots.values)[seen]
+    used, moment = np.bincount(movie, minlength=len(spots.movies)) > 0, np.zeros(len(spots.movies), clock.dtype)
     moment[movie] = clock
-    if len(spots.movies) > 1 and (np.abs(clock - moment[movie]) > 0).any():
-        return spots
+    if used.sum() > 1 and (clock != moment[movie]).any():
+        numbers = np.maximum(used.cumsum() - 1, 0)[spots.values["movie"]]
+        return replace(spots, values=spots.values | {"movie": numbers}, movies=spots.movies[used])
     return replace(spots, values=_without_movie(spots.values), movies=None)
 
 

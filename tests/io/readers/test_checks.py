@@ -147,6 +147,7 @@ def test_a_movie_column_splits_the_table(tmp_path, column, names):
     parts = movies(0)
     table = pd.concat(part.assign(**{column: name}) for part, name in zip(parts, names, strict=True))
     table.sort_values("frame", kind="stable").to_csv(path := tmp_path / "all.csv", index=False)
+    path.write_text(path.read_text() + ",,,,\n")
     assert (inspect(path).tracks, read(path, **UNITS).ids[10]) == (20, f"{names[1]}:0")
     for (name, tracks), part in zip(read_movies(path, **UNITS).items(), parts, strict=True):
         assert_same(tracks, part)

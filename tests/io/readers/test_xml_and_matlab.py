@@ -180,3 +180,19 @@ def test_limits_of_matlab_files(tmp_path, monkeypatch):
     monkeypatch.setattr("mcbench.io.readers.mat5.MAX_UNPACKED_BYTES", 50_000)
     with pytest.raises(InputError, match="unpacks to over"):
         inspect(tmp_path / "a.mat")
+
+
+def test_a_stack_has_zeros_for_dark_frames(tmp_path):
+    stack = np.zeros((4, 3, 2))
+    stack[[0, 1, 3], :, 0], stack[2, :, 1] = [[1, 0, 5], [2, 1, 6], [3, 1, 5]], [7, 7, 7]
+    path = saved(tmp_path, {"any_name": stack, "region": np.ones((4, 2))})
+    tracks = read(path, dt=1, unit="um")
+    assert chains(tracks) == [[(1, 1), (2, 2), (4, 3)], [(3, 7)]] and tracks.dims == 2
+    assert "--columns x=1,y=2,z=3" in tracks.notes[0] and inspect(path, columns="x=1,y=2,z=3").dims == 3
+    assert inspect(saved(tmp_path, {"one": stack[:, :2, 0]})).localisations == 3
+
+
+def test_flow_in_a_cell_array_is_not_time(tmp_path):
+    track = np.random.default_rng(0).normal(0, 0.01, (30, 3)) + np.arange(30)[:, None] * [0.5, 0, 0]
+    track[:, 2] = 1
+    assert np.array_equal(read(saved(tmp_path, {"a": cells(track)}), dt=1, unit="um").positions, track[:, :2])
