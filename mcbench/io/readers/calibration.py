@@ -108,6 +108,8 @@ def _even_frames(frame: np.ndarray, stated: Stated, dt: float, notes: list[str])
             "step or of one unit. If it counts frames, name it with --columns frame=…. If --dt is the time of one "
             "step, name it with --columns t=…."
         )
+    if stated.doubt:
+        notes.append(f"Every frame is taken to last --dt, {dt:.7g} s, since {stated.doubt}.")
     _override("--dt", dt, own, "s", notes)
     return frame
 

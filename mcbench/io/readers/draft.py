@@ -21,6 +21,14 @@ class Draft:
     untracked: int = 0
     notes: list[str] = field(default_factory=list)
     pieces: int = 0  # the tracks that cutting at hidden branches added
+    linked: np.ndarray = field(init=False)  # whether each row has a next one in its track
+
+    def __post_init__(self) -> None:
+        self._link()
+
+    def _link(self) -> None:
+        self.linked = np.ones(len(self), bool)
+        self.linked[self.starts - 1] = False
 
     def __len__(self) -> int:
         return len(next(iter(self.values.values())))
@@ -43,12 +51,10 @@ class Draft:
 
     def is_step(self, rows: np.ndarray) -> np.ndarray:
         """Whether each of these rows, which may lie beyond either end, has a next one in its track."""
-        return (rows >= 0) & (rows < len(self) - 1) & (self.starts[self.owners(rows + 1)] != rows + 1)
+        return self.linked.take(rows, mode="wrap") & (rows >= 0) & (rows < len(self))
 
     def steps(self) -> np.ndarray:
-        linked = np.ones(len(self), bool)
-        linked[self.ends] = False
-        return np.flatnonzero(linked)
+        return np.flatnonzero(self.linked)
 
     def sample(self) -> np.ndarray:
         """Steps from all over the file, in runs of neighbours."""
@@ -72,11 +78,13 @@ class Draft:
         lengths = np.add.reduceat(kept, self.starts, dtype=np.int64)
         self.ids, self.starts = self.ids[lengths > 0], (np.cumsum(lengths) - lengths)[lengths > 0]
         take(self.values, kept)
+        self._link()
 
     def cut(self, steps: np.ndarray) -> None:
         """Ends a piece before each of these steps. The pieces of track 3 are 3_1, 3_2 and so on."""
         starts = np.union1d(self.starts, steps + 1)
         self.ids, self.starts = piece_names(self.ids, self.owners(starts)), starts
+        self._link()
 
 
 def piece_names(ids: np.ndarray, parents: np.ndarray) -> np.ndarray:

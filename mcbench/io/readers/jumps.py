@@ -66,8 +66,7 @@ def _steps_over(draft: Draft, limit: float) -> np.ndarray:
             if index:
                 squares[:size] += part
         np.greater(squares[:size], limit * limit, over[start : start + size])
-    over[draft.starts[1:] - 1] = False
-    return np.flatnonzero(over)
+    return np.flatnonzero(over & draft.linked)
 
 
 def _lags(draft: Draft, steps: np.ndarray) -> np.ndarray:
@@ -78,11 +77,12 @@ def _lags(draft: Draft, steps: np.ndarray) -> np.ndarray:
 
 def _glued_over_gaps(draft: Draft, ordinary: float) -> np.ndarray:
     frame, ends = draft.values["frame"], draft.ends
-    gapped = np.flatnonzero(frame[ends] - frame[draft.starts] - (ends - draft.starts) >= LONG_GAP - 1)
-    if not len(gapped) and "t" not in draft.values:
-        return gapped
-    steps = np.flatnonzero(np.diff(frame) >= LONG_GAP) if "t" not in draft.values else draft.steps()
-    steps = steps[draft.is_step(steps)]
+    if "t" in draft.values:
+        steps = draft.steps()
+    elif (frame[ends] - frame[draft.starts] - (ends - draft.starts)).max() >= LONG_GAP - 1:
+        steps = np.flatnonzero((np.diff(frame) >= LONG_GAP) & draft.linked[:-1])
+    else:
+        return ends[:0]
     lags = _lags(draft, steps)
     for shortest in LONG_GAP * 4 ** np.arange(4):  # molecules may also blink, for less long
         gaps, spans = steps[lags >= shortest], lags[lags >= shortest]
@@ -114,8 +114,7 @@ def _excess_if_unrelated(draft: Draft, joints: np.ndarray, ordinary: float, over
     They must be as long as the way between strangers, far too long for diffusion, and not along their tracks' heading.
     Over gaps, a common direction or speed would be that of a slow drift.
     """
-    sizes = draft.distances(joints)
-    if np.median(sizes) < max(0.4 * _field(draft), ordinary):
+    if _quantile(draft.distances(joints[:: 1 + len(joints) // 1000]), 0.5) < max(0.4 * _field(draft), ordinary):
         return None
     others = np.setdiff1d(draft.steps(), joints, assume_unique=True)
     if len(others) < max(FEWEST_STEPS, len(joints)):
@@ -124,6 +123,7 @@ def _excess_if_unrelated(draft: Draft, joints: np.ndarray, ordinary: float, over
     squares = draft.distances(others) ** 2 / _lags(draft, others)
     usual = np.bincount(owners, squares, count) / np.maximum(np.bincount(owners, minlength=count), 1)
     expected = np.maximum(usual[own], np.minimum(squares, (FAR * ordinary) ** 2).mean()) * _lags(draft, joints)
+    sizes = draft.distances(joints)
     excess, number = sizes**2 / expected, len(joints)
     if np.bincount(owners, minlength=count)[own].mean() < 2:  # too short to show a heading
         return None
@@ -145,6 +145,7 @@ def _jumps(draft: Draft, long: np.ndarray, ordinary: float, glued: bool) -> np.n
     """Of the long steps, those that are certainly false. Less proof is needed in a file that is known to have some."""
     # Over a gap a molecule may keep its heading, so the limit grows with the time and not with its root.
     sizes, far_factor = draft.distances(long) / _lags(draft, long), FAR / (2 if draft.stated.hides_branches else 1)
+    long, sizes, every_size = long[sizes > far_factor * ordinary], sizes[sizes > far_factor * ordinary], sizes
     sustained, returns = _company(draft, long)
     field = _field(draft)
     crosses_field = (sizes > field) & (field > 2 * FAR * ordinary)
@@ -161,7 +162,7 @@ def _jumps(draft: Draft, long: np.ndarray, ordinary: float, glued: bool) -> np.n
     if glued or draft.stated.hides_branches or np.mean(returns[far] < 2 * ordinary) >= 0.5:
         return long[suspects]
     # A step that is never undone may be a brief, real flight, unless nothing else comes near its length.
-    ranked = np.sort(np.append(sizes, 2 * ordinary))
+    ranked = np.sort(np.append(every_size, 2 * ordinary))
     breaks = ranked[1:][(ranked[1:] > 5 * ranked[:-1]) & (ranked[1:] > max(2 * FAR * ordinary, field / 4))]
     return long[suspects & (sizes >= breaks.min(initial=np.inf))]
 

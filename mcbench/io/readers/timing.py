@@ -116,7 +116,9 @@ def _check_frames(draft: Draft) -> bool:
         return True
     typical, mean = np.median(rises / lags), rises.sum() / lags.sum()
     odd = np.abs(rises - lags * typical) > (JITTER + 0.02 * lags) * typical
-    if _are_rounded(draft, timed, rises / lags) or (not odd.any() and _is_steady(draft, mean, 2 * jitter, jitter / 12)):
+    if _is_even_clock(draft, timed, rises / lags) or (
+        not odd.any() and _is_steady(draft, mean, 2 * jitter, jitter / 12)
+    ):
         _set_interval(draft, mean)
     elif typical > 0 and _are_slips(draft, timed, odd, typical):
         named = listed(dict.fromkeys(draft.ids[draft.owners(timed[odd])]))
@@ -150,22 +152,26 @@ def _is_steady(draft: Draft, interval: float, jitter: float, drift: float) -> bo
     return not (np.abs(_since_start(draft, "t") - frames * interval) > (jitter + drift * frames) * interval).any()
 
 
-def _are_rounded(draft: Draft, steps: np.ndarray, rates: np.ndarray) -> bool:
-    """Whether the times are those of an even clock, written with too few digits."""
-    digit, timed = _last_digit(draft.values["t"]), np.isfinite(draft.values["t"])
+def _scatter(frame: np.ndarray, time: np.ndarray) -> float:
+    """The range of the times about the straight line through them."""
+    timed = np.isfinite(time)
+    frame, time = frame[timed] - frame[timed].mean(), time[timed] - time[timed].mean()
+    return float(np.ptp(time - frame * (frame @ time) / (frame @ frame)))
 
-    def fits(frame: np.ndarray, time: np.ndarray) -> bool:
-        frame, time = frame[timed] - frame[timed].mean(), time[timed] - time[timed].mean()
-        return bool(np.ptp(time - frame * (frame @ time) / (frame @ frame)) <= 1.2 * digit)
 
-    if not (fits(draft.values["frame"], draft.values["t"]) or fits(*(_since_start(draft, r) for r in ("frame", "t")))):
-        return False
-    doubled = rates > 1.5 * digit
-    if not np.isclose(rates.min(), digit) or not doubled.any():
+def _is_even_clock(draft: Draft, steps: np.ndarray, rates: np.ndarray) -> bool:
+    """Whether the times are those of a steady camera, but written with too few digits or stamped carelessly."""
+    digit, scatter = _last_digit(draft.values["t"]), _scatter(draft.values["frame"], draft.values["t"])
+    rounded = min(scatter, _scatter(_since_start(draft, "frame"), _since_start(draft, "t"))) <= 1.2 * digit
+    if rounded and not (np.isclose(rates.min(), digit) and rates.max() > 1.5 * digit):
         return True
+    careless = scatter < rates.mean() and rates.min() > 0 and draft.stated.format != "mcbench" and not _grid(rates)
+    if not (rounded or careless):
+        return False
     # Steps of 10 and 20 ms may be 15 ms rounded, or dropped frames. Only over those do molecules move further.
-    squares = draft.distances(steps) ** 2 / draft.rise("frame", steps)
-    return bool(squares[doubled].mean() < 1.3 * squares[~doubled].mean())
+    squares, longer = draft.distances(steps) ** 2 / draft.rise("frame", steps), rates > rates.mean()
+    growth = [values[longer].mean() / values[~longer].mean() for values in (squares, rates)]
+    return bool(growth[0] < growth[1] ** 0.4)
 
 
 def _are_slips(draft: Draft, steps: np.ndarray, odd: np.ndarray, interval: float) -> bool:
@@ -180,6 +186,11 @@ def _are_slips(draft: Draft, steps: np.ndarray, odd: np.ndarray, interval: float
     rest = np.setdiff1d(rows, [pairs, pairs + 1])
     frame = draft.values["frame"]
     at_an_end = ~draft.is_step(rest - 1) | ~draft.is_step(rest + 1)
+    if at_an_end.all() and len(np.unique(frame[rest])) == 1:
+        # A whole frame may be stamped wrongly. Over so long a pause, molecules would have moved.
+        paused = np.abs(draft.rise("t", rest)).min() > 10 * interval
+        if paused and np.mean(draft.distances(rest) ** 2) < 2 * np.mean(draft.distances(steps[~odd]) ** 2):
+            return True
     contradicted = np.isin(frame[rest], frame[steps[~odd]]) | (len(rest) == 1)
     return len(rest) <= max(3, 0.02 * len(steps)) and bool((at_an_end & contradicted).all())
 

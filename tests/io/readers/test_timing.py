@@ -81,6 +81,17 @@ def test_rounded_times_are_not_dropped_frames(dt, digits):
     assert tracks.dt == pytest.approx(dt, rel=0.05)
 
 
+def test_careless_time_stamps_are_not_uneven_steps():
+    spots = walks(tracks=100, frames=40)
+    stamps = DT * (np.arange(40) + np.random.default_rng(0).uniform(-0.3, 0.3, 40))
+    tracks = read(spots.assign(t_s=stamps[spots["frame"]]), unit="um")
+    assert tracks.times is None and tracks.dt == pytest.approx(DT, rel=0.02)
+    rises = np.diff(stamps, prepend=-DT)
+    moves = np.random.default_rng(1).normal(size=(2, 100, 40)) * np.sqrt(rises)
+    x, y = moves.cumsum(axis=2).reshape(2, -1)
+    assert read(spots.assign(t_s=stamps[spots["frame"]], x=x, y=y), unit="um").times is not None
+
+
 @pytest.mark.parametrize("lost", [[2, 5, 8, 11], [1], [6], [1, 2, 4, 6, 7, 9], [3, 4, 5, 6]])
 @pytest.mark.parametrize("dt", [0.02, 0.01, 1 / 30])
 def test_dropped_frames_become_gaps(lost, dt):
@@ -92,7 +103,7 @@ def test_dropped_frames_become_gaps(lost, dt):
     assert read(table, unit="um", frame_range="0:2").lengths.tolist() == [3] * 40
 
 
-@pytest.mark.parametrize("rows", [[0], [5], [11], [11, 40, 100], [*range(4, 240, 12)], [4, 5]])
+@pytest.mark.parametrize("rows", [[0], [5], [11], [11, 40, 100], [*range(4, 240, 12)], [*range(11, 240, 12)], [4, 5]])
 @pytest.mark.parametrize("wrong", [11.0, -3.0, np.nan])
 def test_a_few_wrong_times_are_ignored(rows, wrong):
     spots = walks()
