@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mcbench.engine.ragged import GivenTracks
-from mcbench.estimators import common
-from mcbench.estimators.goodness import goodness
+from mcbench.core.quantities import DIFFUSION
+from mcbench.engine.track_data import TrackData
+from mcbench.likelihood.common import fit_common
+from mcbench.likelihood.goodness import goodness
 
 _LEVEL = 0.05
 
@@ -46,19 +47,19 @@ class GoodnessOfFit:
     verdict: str
 
 
-def common_fit(packed: GivenTracks) -> CommonFit:
+def common_fit(data: TrackData) -> CommonFit:
     """One D and σ for all steps, in µm and seconds."""
-    fit, speed = packed.data.shared(common.fit_common), packed.unit**2 / packed.tracks.dt
-    sigma, upper = (math.sqrt(value) * packed.unit for value in (fit.variance, fit.variance + fit.variance_se))
-    sigma = sigma if packed.tracks.errors is None else math.nan
-    return CommonFit(fit.diffusion * speed, fit.diffusion_se * speed, sigma, upper - sigma, fit.converged)
+    fit, speed = data.cached(fit_common), data.units.of(DIFFUSION.unit)
+    length = math.nan if data.has_variances else data.units.length
+    diffusion, sigma = (fit.diffusion * speed, fit.diffusion_se * speed), (fit.sigma * length, fit.sigma_se * length)
+    return CommonFit(*diffusion, *sigma, fit.converged)
 
 
-def judge_fit(packed: GivenTracks) -> GoodnessOfFit:
+def judge_fit(data: TrackData) -> GoodnessOfFit:
     """Test free diffusion with one D against drift, memory and mixture."""
-    tests = goodness(packed.data)
+    tests = goodness(data)
     table = pd.DataFrame(tests[:3], ["drift", "memory", "mixture"], ["size", "size_se", "p_value"])
-    table.loc["drift", ["size", "size_se"]] *= packed.unit / packed.tracks.dt
+    table.loc["drift", ["size", "size_se"]] *= data.units.of("µm/s")
     # Šidák's correction for three tests.
     corrected = -np.expm1(3 * np.log1p(-table["p_value"].clip(upper=1 - 1e-16)))
     drift, memory, mixture = table["size"]

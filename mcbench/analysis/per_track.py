@@ -1,55 +1,43 @@
-"""A row for each track: its D and σ by one estimator."""
+"""A row for each track: its D, σ and any further quantities by one estimator."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mcbench.core.blocks import Status
-from mcbench.core.registry import ESTIMATORS, Method
+from mcbench.core.estimates import Status
+from mcbench.core.methods import Estimator
+from mcbench.core.quantities import DIFFUSION, SIGMA, Quantity
 from mcbench.core.tracks import Tracks
-from mcbench.engine.ragged import GivenTracks, estimate_tracks
+from mcbench.engine.estimating import FittedEstimator
+from mcbench.estimators.pooled import Pooled
 
 STATUSES = [status.name.lower() for status in Status]
 
 
-class TrackFitter:
-    """An estimator, with whatever it fits to all of `tracks` together."""
-
-    def __init__(self, tracks: Tracks, method: Method, device: Any, intervals: bool) -> None:
-        self.method, self.device, self.intervals = method, device, intervals and method.intervals
-        self.fitted, self.shared = None, dict[str, Any]()
-        if method.has_fit:
-            packed, module = GivenTracks(tracks, device), method.load()
-            self.fitted = module.fit(packed.data), packed.unit
-            self.shared = module.summary(*self.fitted, tracks.dt)
-
-    @property
-    def further_quantities(self) -> list[Any]:
-        """What the method gives beside D and σ. Each has a `name`, which is its column, a `symbol` and a `unit`."""
-        return [each for each in getattr(self.method, "quantities", ()) if each.name not in ("diffusion", "sigma")]
-
-    def columns(self, tracks: Tracks) -> dict[str, Any]:
-        """The columns of tracks.csv for these tracks, in µm and seconds."""
-        estimate, status = estimate_tracks(tracks, self.method, self.device, self.intervals, self.fitted)
-        return {
-            "track": tracks.labels,
-            "steps": np.maximum(tracks.lengths - 1, 0),
-            "diffusion": estimate.diffusion,
-            **({} if estimate.low is None else {"diffusion_low": estimate.low, "diffusion_high": estimate.high}),
-            "sigma": np.sqrt(np.maximum(estimate.variance, 0)),
-            "status": pd.Categorical.from_codes(status, STATUSES),
-        }
+def further_quantities(method: Estimator) -> list[Quantity]:
+    """What the method gives beside D and σ, which every table has."""
+    return [quantity for quantity in method.quantities if quantity not in (DIFFUSION, SIGMA)]
 
 
-def estimate_table(tracks: Tracks, method: Method, device: Any, intervals: bool = False) -> pd.DataFrame:
+def track_columns(fitter: FittedEstimator, tracks: Tracks) -> dict[str, Any]:
+    """The columns of tracks.csv for these tracks, in µm and seconds."""
+    (values, intervals), status = fitter.estimate(tracks)
+    columns = {"track": tracks.labels, "steps": np.maximum(tracks.lengths - 1, 0)}
+    for name, _, _ in (DIFFUSION, SIGMA, *further_quantities(fitter.method)):
+        columns[name] = values[name] if name in values else np.full(len(tracks), np.nan)
+        columns |= zip((f"{name}_low", f"{name}_high"), intervals.get(name, ()), strict=False)
+    return columns | {"status": pd.Categorical.from_codes(status, STATUSES)}
+
+
+def estimate_table(tracks: Tracks, method: Estimator, device: Any) -> pd.DataFrame:
     """A row for each track, as in `estimate`'s table. The tracks are taken as they are, without screening."""
-    return pd.DataFrame(TrackFitter(tracks, method, device, intervals).columns(tracks), copy=False)
+    return pd.DataFrame(track_columns(FittedEstimator.of(method, tracks, device), tracks), copy=False)
 
 
 def pooled_sigma(tracks: Tracks, device: Any) -> float:
     """The one σ in µm that fits all tracks best, when each has its own D."""
-    return TrackFitter(tracks, ESTIMATORS["pooled"], device, intervals=False).shared["sigma"]
+    return FittedEstimator.of(Pooled(), tracks, device).shared["sigma"]
 
 
 def passes_filter(fits: Any, dt: float) -> Any:

@@ -5,22 +5,22 @@ from typing import Any
 import numpy as np
 
 from mcbench.analysis.corrections import molecule_shares
-from mcbench.engine.ragged import GivenTracks
-from mcbench.estimators import population
+from mcbench.engine.track_data import TrackData
+from mcbench.estimators.population import Population
 
 _QUARTILES = (0.25, 0.5, 0.75)
 
 
-def diffusion_distribution(packed: GivenTracks, focal_depth: float | None = None) -> dict[str, Any]:
+def diffusion_distribution(data: TrackData, focal_depth: float | None = None) -> dict[str, Any]:
     """A grid of D in µm²/s, with shares and quartiles by track, by step and, given a depth in µm, by molecule."""
-    dt, census = packed.tracks.dt, packed.data.census
-    fit = population.summary(population.fit(packed.data), packed.unit, dt)
+    dt, census = data.tracks.dt, data.census
+    fit = Population().shared(Population().fit(data), data.units)
     grid, shares = fit["diffusion"], {"track": fit["diffusion_share"], "step": fit["step_share"]}
     if focal_depth:
         shares["molecule"] = molecule_shares(shares["step"], grid, dt, focal_depth)
     sigma = _quantiles(fit["sigma"], fit["sigma_share"], 0.5) if len(fit["sigma"]) > 1 else 0
     # Below this D, motion adds under a hundredth to the variance of a typical track's move from end to end.
-    floor = 0.01 * sigma**2 * census.tracks / (census.mean_lag * census.steps * dt)
+    floor = 0.01 * sigma**2 * census.tracks / (census.mean_span * census.steps * dt)
     return {
         "diffusion": grid,
         "resolution": max(floor, grid[1]),

@@ -7,11 +7,11 @@ from typing import Any, Generic, TypeVar
 
 from mcbench.analysis.section import Findings, Section
 from mcbench.analysis.study import Study
-from mcbench.core.registry import METHODS
 from mcbench.engine.devices import together
 from mcbench.io.folder import Content
 from mcbench.io.summaries import Rows, Summary, described
 from mcbench.io.tables import plain, to_json
+from mcbench.plugins.lookup import METHODS
 
 Analysis = TypeVar("Analysis")
 

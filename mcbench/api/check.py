@@ -6,8 +6,8 @@ import pandas as pd
 
 from mcbench.config.arguments import CHECK
 from mcbench.core.errors import MethodError, Undetermined
-from mcbench.core.registry import METHODS, Methods, find_method
 from mcbench.plugins.contract import FAULTS, Contract
+from mcbench.plugins.lookup import METHODS, Methods, find_method
 
 
 @dataclass(frozen=True, eq=False)

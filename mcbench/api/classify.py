@@ -17,8 +17,8 @@ from mcbench.analysis.states.report import RefusalReport, StateReport
 from mcbench.api.studies import Sources, claim_folder, read_study, split_reading
 from mcbench.config.arguments import CLASSIFY
 from mcbench.core.errors import Undetermined
-from mcbench.core.registry import Methods
 from mcbench.engine.devices import choose_device
+from mcbench.plugins.lookup import Methods
 
 
 class Classification:
@@ -36,7 +36,7 @@ class Classification:
 
     def __init__(self, report: StateReport) -> None:
         analysis, self._report = report.analysis, report
-        self.method: str = analysis.settings.classifier.method.name
+        self.method: str = analysis.settings.classifier.name
         self.table: pd.DataFrame = analysis.table
         self.states: pd.DataFrame = analysis.states
         self.evidence: dict[int, float] = analysis.evidence

@@ -14,10 +14,10 @@ from mcbench.analysis.states.analysis import NEEDS_EXPOSURE
 from mcbench.api.studies import claim_folder, read_each, split_reading
 from mcbench.config.arguments import COMPARE
 from mcbench.core.errors import InputError, require_known
-from mcbench.core.registry import Methods
 from mcbench.engine.devices import choose_device
 from mcbench.io.readers.spots import listed
 from mcbench.io.sheet import SETTINGS, read_sheet
+from mcbench.plugins.lookup import Methods
 
 MAX_CONDITIONS = 50
 

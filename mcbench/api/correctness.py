@@ -1,7 +1,7 @@
 """`correctness`: how often each classifier's label is right at one setting, and which to use."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from mcbench.api.sweep import sweep
+from mcbench.classifiers.registry import CLASSIFIERS
 from mcbench.config.arguments import CORRECTNESS
 from mcbench.config.experiment import Experiment
 from mcbench.core.errors import InputError
-from mcbench.core.fitting import LEAST_LABELLED, MOST_ABSTENTION
-from mcbench.core.registry import CLASSIFIERS, Method, Methods, find_methods
+from mcbench.core.methods import LEAST_LABELLED, MOST_ABSTENTION, Method
 from mcbench.engine.devices import Progress
 from mcbench.io.results import Results
+from mcbench.plugins.lookup import Methods, find_methods
 from mcbench.sweeps.spec import Spec
 
 _SEGMENTS = (3, 4, 5, 7, 9, 11, 15, 21, 31, 51, 81)
@@ -119,7 +120,7 @@ def _rates(experiment: Experiment) -> list[Any]:
     return [(jumps / (frames * experiment.dt)).tolist() for frames in _LIFETIME_FRAMES]
 
 
-def _rows(results: Results, experiment: Experiment, methods: dict[str, Method]) -> pd.DataFrame:
+def _rows(results: Results, experiment: Experiment, methods: Mapping[str, Method]) -> pd.DataFrame:
     """A method without windows gets one row, with no segment."""
     full = results.table
     windowed = full["method"].map(lambda name: "segment" in methods[name].options)
@@ -131,7 +132,7 @@ def _rows(results: Results, experiment: Experiment, methods: dict[str, Method]) 
     return table.drop_duplicates([key for key in ("lifetime", "method", "segment") if key in table], ignore_index=True)
 
 
-def _recommend(table: pd.DataFrame, known: bool, methods: dict[str, Method]) -> tuple[str | None, int | None, str]:
+def _recommend(table: pd.DataFrame, known: bool, methods: Mapping[str, Method]) -> tuple[str | None, int | None, str]:
     silent = table[table["correctness"].isna()].groupby("note", sort=False)["method"]
     notes = " ".join(f"No answer from {', '.join(names.unique())}: {note}" for note, names in silent)
     rows = table[table["correctness"].notna() & ~table["method"].map(lambda name: methods[name].is_limit)]

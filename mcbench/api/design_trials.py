@@ -9,9 +9,10 @@ import numpy as np
 from mcbench.api.sweep import sweep
 from mcbench.config.experiment import Experiment
 from mcbench.core.errors import Undetermined
-from mcbench.engine.datasets import simulated
-from mcbench.engine.devices import choose_device
-from mcbench.estimators.common import fit_common
+from mcbench.engine.devices import Place, choose_device
+from mcbench.engine.simulated_data import SimulatedData
+from mcbench.likelihood.common import fit_common
+from mcbench.scoring.monte_carlo import Metric, columns, mean_of
 from mcbench.sweeps.spec import Spec
 
 MOST_POSITIONS = 4_000_000  # in a simulated data set
@@ -42,8 +43,8 @@ class DesignTrials:
         table = sweep(self.spec(experiment, tracks), device=self.device).table
         table.loc[table["failed"] > (0.05 if self.labels else 0.5), [self.metric, f"{self.metric}_mcse"]] = np.nan
         best = table.sort_values(self.metric, ascending=not self.labels).iloc[0]
-        kept = ("method", self.metric, f"{self.metric}_mcse", "ceiling", "ceiling_mcse", "failed")
-        return {name: best[name] for name in kept if name in best}
+        shown = ("method", self.metric, f"{self.metric}_mcse", "ceiling", "ceiling_mcse", "failed")
+        return {name: best[name] for name in shown if name in best}
 
     def common_error(self, experiment: Experiment, tracks: int) -> Row:
         """The relative standard error of one D from this many molecules, scaled from samples of a fixed size."""
@@ -51,13 +52,13 @@ class DesignTrials:
         size = max(100, round(_SAMPLE_STEPS / min(experiment.most_steps, 1 / (loss + 1e-9))))
         size, device, errors = min(size, 50 * MOST_POSITIONS // experiment.most_steps), choose_device(self.device), []
         for replicate in range(_SAMPLES):
-            data = simulated(experiment, size, self.seed, replicate, "float32", device)
+            data = SimulatedData(experiment, size, self.seed, replicate, "float32", Place.whole(device))
             try:
                 errors.append(fit_common(data).diffusion_se * math.sqrt(size / tracks))
             except Undetermined:
                 return {"rmse": math.nan, "rmse_mcse": math.nan}
-        mean = np.dot(experiment.states.start, experiment.diffusions) / experiment.diffusions[0]
-        return {"rmse": np.mean(errors) / mean, "rmse_mcse": np.std(errors, ddof=1) / mean / math.sqrt(_SAMPLES)}
+        mean = np.dot(experiment.states.start, experiment.diffusions) / max(experiment.diffusions)
+        return columns({"rmse": Metric(*map(float, mean_of(np.array(errors) / mean)))})
 
     def reaches(self, row: Row, target: float) -> bool:
         return bool(row[self.metric] >= target if self.labels else row[self.metric] <= target)

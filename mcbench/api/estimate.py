@@ -8,8 +8,9 @@ import pandas as pd
 from mcbench.analysis.diffusion.estimates import DiffusionSettings, TrackEstimates, with_known_sigma
 from mcbench.api.studies import Sources, claim_folder, read_study
 from mcbench.config.arguments import ESTIMATE
-from mcbench.core.registry import ESTIMATORS, Methods, find_method
 from mcbench.engine.devices import choose_device
+from mcbench.estimators.registry import ESTIMATORS
+from mcbench.plugins.lookup import Methods, find_method
 
 if TYPE_CHECKING:
     from mcbench.analysis.diffusion.report import DiffusionReport

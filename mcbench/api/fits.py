@@ -6,7 +6,7 @@ from mcbench.analysis.screening import screen
 from mcbench.config.arguments import FIT_CDF
 from mcbench.core.tracks import Tracks, require_tracks
 from mcbench.engine.devices import choose_device
-from mcbench.engine.ragged import GivenTracks
+from mcbench.engine.track_data import TrackData
 
 
 def fit_common(tracks: Tracks, *, device: str = "auto") -> CommonFit:
@@ -22,7 +22,7 @@ def fit_common(tracks: Tracks, *, device: str = "auto") -> CommonFit:
     Raises:
         Undetermined: No moving track has two steps.
     """
-    return common_fit(_packed(tracks, device))
+    return common_fit(_data_set(tracks, device))
 
 
 def goodness_of_fit(tracks: Tracks, *, device: str = "auto") -> GoodnessOfFit:
@@ -38,7 +38,7 @@ def goodness_of_fit(tracks: Tracks, *, device: str = "auto") -> GoodnessOfFit:
     Raises:
         Undetermined: There are under 100 steps, or no track has three.
     """
-    return judge_fit(_packed(tracks, device))
+    return judge_fit(_data_set(tracks, device))
 
 
 def fit_cdf(tracks: Tracks, states: int = 2, *, device: str = "auto") -> CdfFit:
@@ -55,9 +55,9 @@ def fit_cdf(tracks: Tracks, states: int = 2, *, device: str = "auto") -> CdfFit:
     Raises:
         Undetermined: The displacements are too few, or show fewer populations.
     """
-    return cdf_fit(_packed(tracks, device), FIT_CDF.parse("states", states))
+    return cdf_fit(_data_set(tracks, device), FIT_CDF.parse("states", states))
 
 
-def _packed(tracks: Tracks, device: str) -> GivenTracks:
+def _data_set(tracks: Tracks, device: str) -> TrackData:
     require_tracks(tracks)
-    return GivenTracks(screen(tracks), choose_device(device))
+    return TrackData(screen(tracks), choose_device(device))

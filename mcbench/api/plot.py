@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
-from mcbench.core.errors import InputError
-from mcbench.core.registry import load_paper
+from mcbench.core.errors import InputError, require_known
 from mcbench.io.folder import OutputFolder, read_record, read_table
 from mcbench.plots.folders import plot_design, plot_sweep, save_figures
 
@@ -33,7 +32,10 @@ def plot(
     if (paper or design) and (metric or at):
         raise InputError(f"{folder.path} holds figures that are fixed. metric and at apply to sweeps.")
     if paper:
-        return save_figures(folder, load_paper(paper).draw(lambda name: read_table(folder.path, name)))
+        from mcbench.papers.registry import PAPERS  # it loads JAX, which a sweep's figures do without
+
+        draw = PAPERS[require_known(paper, PAPERS, "paper")].draw
+        return save_figures(folder, draw(lambda name: read_table(folder.path, name)))
     if design:
         return plot_design(folder)
     return plot_sweep(folder, metric.split(",") if isinstance(metric, str) else metric, at)

@@ -9,10 +9,11 @@ import pandas as pd
 from mcbench.api.sweep import sweep
 from mcbench.config.arguments import PRECISION
 from mcbench.config.experiment import Experiment
-from mcbench.core.fitting import MOST_ABSTENTION
-from mcbench.core.registry import ESTIMATORS, Methods, find_methods
+from mcbench.core.methods import MOST_ABSTENTION, Fitting
 from mcbench.engine.devices import Progress
+from mcbench.estimators.registry import ESTIMATORS
 from mcbench.io.results import SHAKY, Results, is_shaky
+from mcbench.plugins.lookup import Methods, find_methods
 from mcbench.sweeps.spec import Spec
 
 _FEWEST_ANSWERS = 100
@@ -49,7 +50,8 @@ def precision(
 
     Args:
         experiment: How the molecules move and how they are filmed.
-        method: Names, `file.py:function` or functions. By default, the estimators that fit each track by itself.
+        method: Names, `file.py:function` or functions. By default, the estimators that fit each track by itself,
+            without those of a motion that the experiment lacks.
         tracks: The number of tracks to simulate.
         seed: Of the random numbers.
         device: `auto`, `cpu` or `gpu`.
@@ -59,7 +61,8 @@ def precision(
         Each estimator's errors, and the one to use.
     """
     tracks, seed = PRECISION.parse("tracks", tracks), PRECISION.parse("seed", seed)
-    usual = [each for each in ESTIMATORS.values() if not each.has_fit]
+    alone = (each for each in ESTIMATORS.values() if each.fitting is Fitting.NEVER)
+    usual = [each for each in alone if set(each.quantities) <= set(experiment.quantities)]
     chosen = usual if method is None else find_methods(method, ESTIMATORS)
     limits = [name for name, each in ESTIMATORS.items() if each.is_limit and experiment.is_plain]
     names = [each.name for each in chosen if not each.is_limit]
@@ -68,7 +71,7 @@ def precision(
 
     def score(names: list[str]) -> Results:
         methods = [by_name[name] for name in names]
-        coverage = any(each.intervals for each in methods)
+        coverage = any(each.has_intervals for each in methods)
         spec = Spec(methods=methods, experiment=experiment, tracks=tracks, seed=seed, coverage=coverage)
         return sweep(spec, device=device, progress=progress)
 

@@ -16,8 +16,9 @@ import numpy as np
 
 from mcbench.analysis.screening import screen
 from mcbench.config.arguments import PIXEL_SIZE
-from mcbench.config.parameters import EXPERIMENT, Parameter
+from mcbench.config.parameters import EXPERIMENT
 from mcbench.core.errors import InputError, require_known
+from mcbench.core.parameter import Parameter
 from mcbench.core.tracks import Tracks
 from mcbench.io.readers import read_spots
 from mcbench.io.readers.assembly import MAX_FRAME, assemble

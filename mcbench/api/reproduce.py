@@ -9,10 +9,11 @@ import pandas as pd
 from mcbench.api.plot import plot
 from mcbench.config.arguments import REPRODUCE
 from mcbench.core.errors import InputError, require_known
-from mcbench.core.registry import PAPERS, load_paper
 from mcbench.engine.devices import Progress, choose_device, describe_device
 from mcbench.io.claims import claims_page
 from mcbench.io.folder import Content, OutputFolder, new_record
+from mcbench.papers.paper import Simulations
+from mcbench.papers.registry import PAPERS
 
 MIN_TRACKS = 100
 
@@ -49,18 +50,18 @@ def reproduce(
     device_name, folders = describe_device(choose_device(device)), {}
     # Every folder is checked before any paper is computed.
     for name in names or PAPERS:
-        spec = {"paper": name, "tracks": tracks or load_paper(name).TRACKS, "seed": seed, "precision": "float32"}
+        spec = {"paper": name, "tracks": tracks or PAPERS[name].tracks, "seed": seed, "precision": "float32"}
         folders[name] = OutputFolder(Path(out, name), new_record(spec, device_name), overwrite)
         folders[name].check_free()
 
     claims = {}
     for name, folder in folders.items():
-        paper = load_paper(name)
+        paper = PAPERS[name]
         with folder.claimed():
-            tables = paper.compute(folder.record["spec"]["tracks"], seed, device, progress)
+            tables = paper.compute(Simulations(folder.record["spec"]["tracks"], seed, device, progress))
             files: dict[str, Content] = {f"{stem}.csv": table for stem, table in tables.items()}
             if "claims" in tables:
-                files["claims.md"] = claims_page(tables["claims"], paper.TITLE, folder.record)
+                files["claims.md"] = claims_page(tables["claims"], paper.title, folder.record)
             folder.save(files)
         plot(folder.path, overwrite=overwrite)
         claims[name] = tables.get("claims", pd.DataFrame(columns=["where", "claim"]))

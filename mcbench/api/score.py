@@ -11,13 +11,13 @@ import pandas as pd
 
 from mcbench.api.read import read
 from mcbench.config.arguments import SCORE
-from mcbench.config.parameters import as_tuple
 from mcbench.core.errors import InputError
-from mcbench.core.fitting import UNLABELLED
+from mcbench.core.methods import UNLABELLED
+from mcbench.core.parameter import as_tuple
 from mcbench.core.tracks import Tracks
 from mcbench.io.readers.answers import ROLES, read_answers
 from mcbench.io.readers.spots import Spots, listed, parse_columns
-from mcbench.scoring.judging import judge_estimates, judge_labels
+from mcbench.scoring.answers import score_estimates, score_labels
 
 Table: TypeAlias = str | PathLike[str] | pd.DataFrame
 
@@ -71,7 +71,7 @@ def score(
         by_kind.setdefault(kind, []).append(values)
     if len(by_kind) > 1:
         raise InputError("Some answers give D and others give states, whose metrics differ. Score them apart.")
-    judge = judge_labels if "state" in by_kind else judge_estimates
+    judge = score_labels if "state" in by_kind else score_estimates
     return Scored(pd.concat([pd.Series(names, name="method"), pd.DataFrame(judge(tracks, *by_kind.values()))], axis=1))
 
 

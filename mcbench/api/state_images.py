@@ -7,7 +7,7 @@ import pandas as pd
 
 from mcbench.config.arguments import STATE_IMAGES
 from mcbench.core.errors import InputError
-from mcbench.core.fitting import MAX_CLASSES
+from mcbench.core.methods import MAX_CLASSES
 from mcbench.plots.images import PIXEL, count_pixels, draw_states
 from mcbench.plots.style import house_style, save_figure
 

@@ -1,7 +1,7 @@
 """vbSPT (Persson et al. 2013): a variational Bayes hidden Markov model of the steps.
 
 In state j a step over n frames has the density (g/πn)^(d/2) exp(-g |Δ|²/n), with g = 1/(4 D dt). The model has
-no localisation error, so its D is really D + σ²/dt. The chain moves once for each step, whatever its lag.
+no localisation error, so its D is really D + σ²/dt. The chain moves once for each step, whatever its span.
 """
 
 import math
@@ -9,13 +9,15 @@ from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Int
-from scipy.special import digamma, gammaln
+import scipy
+from jaxtyping import Array, Int8
 
-from mcbench.classifiers.cdf import count_squares
 from mcbench.core.blocks import Block
+from mcbench.core.data import Data, StoredBatch
 from mcbench.core.errors import Undetermined
-from mcbench.core.fitting import UNLABELLED, Data, Fit, Model, Options
+from mcbench.core.methods import UNLABELLED, Classifier, Fit, Fitting
+from mcbench.core.model import Model
+from mcbench.likelihood.cdf import count_squares
 from mcbench.likelihood.hmm import Posterior, forward_backward
 from mcbench.numerics import histogram
 from mcbench.numerics.fused import best_state, sum_axes, sum_rows
@@ -63,45 +65,52 @@ class Belief(NamedTuple):
 
     def expected(self) -> Expected:
         start, transition = (np.exp(_expected_logs(weights)) for weights in (self.start, self.transition))
-        return Expected(start, transition, digamma(self.shape) - np.log(self.rate), self.shape / self.rate)
+        return Expected(
+            start, transition, scipy.special.digamma(self.shape) - np.log(self.rate), self.shape / self.rate
+        )
 
     def divergence(self, prior: "Belief") -> float:
         """Kullback-Leibler, from the prior."""
-        gamma = (self.shape - prior.shape) * digamma(self.shape) - gammaln(self.shape) + gammaln(prior.shape)
+        gamma = (
+            (self.shape - prior.shape) * scipy.special.digamma(self.shape)
+            - scipy.special.gammaln(self.shape)
+            + scipy.special.gammaln(prior.shape)
+        )
         gamma += prior.shape * np.log(self.rate / prior.rate) + self.shape * (prior.rate / self.rate - 1)
         return gamma.sum() + _dirichlet(self.start, prior.start) + _dirichlet(self.transition, prior.transition)
 
 
-def fit(data: Data, states: int, _options: Options) -> Fit:
-    """The model is not the simulator's, so it is fitted even when the true parameters are known."""
-    found = data.shared(optimise, states)
-    if states > 1 and found.history[-1] <= data.shared(optimise, 1).history[-1]:
-        raise Undetermined("The variational bound of vbspt favours one state.")
-    if not found.converged:
-        raise Undetermined("The fit of vbspt did not converge.")
-    belief = Belief.from_point(found.point)
-    order = np.argsort(belief.shape / belief.rate)
-    belief = Belief(
-        belief.start[order], belief.transition[np.ix_(order, order)], belief.shape[order], belief.rate[order]
-    )
-    steps = belief.shape - _PRIOR_SHAPE
-    model = Model(belief.rate / (4 * (belief.shape - 1)), np.full(states, np.nan), steps / steps.sum())
-    noisy = data.census.mean_product < -0.1 * data.census.mean_square
-    warning = "vbspt has no localisation error in its model. Here that raises its D, and can make up a state."
-    return Fit(belief.expected(), model, (warning,) * noisy)
+class Vbspt(Classifier[Expected]):
+    name, summary = "vbspt", "fits a hidden Markov model to the steps"
+    fitting, chooses_states = Fitting.ALWAYS, True
 
+    def fit(self, data: Data, states: int) -> Fit[Expected]:
+        """The model is not the simulator's, so it is fitted even when the true parameters are known."""
+        ascent = data.cached(optimise, states)
+        if states > 1 and ascent.history[-1] <= data.cached(optimise, 1).history[-1]:
+            raise Undetermined("The variational bound of vbspt favours one state.")
+        if not ascent.converged:
+            raise Undetermined("The fit of vbspt did not converge.")
+        belief = Belief.from_point(ascent.point)
+        order = np.argsort(belief.shape / belief.rate)
+        belief = Belief(
+            belief.start[order], belief.transition[np.ix_(order, order)], belief.shape[order], belief.rate[order]
+        )
+        steps = belief.shape - _PRIOR_SHAPE
+        model = Model(belief.rate / (4 * (belief.shape - 1)), np.full(states, np.nan), steps / steps.sum())
+        noisy = data.census.mean_product < -0.1 * data.census.mean_square
+        warning = "vbspt has no localisation error in its model. Here that raises its D, and can make up a state."
+        return Fit(belief.expected(), model, (warning,) * noisy)
 
-def evidence(data: Data, states: int, _options: Options) -> float:
-    """The variational bound."""
-    return data.shared(optimise, states).history[-1]
+    def label(self, batch: StoredBatch, parameters: Expected) -> Int8[Array, "block step track"]:
+        return batch.run(_label, parameters)
 
+    def probabilities(self, batch: StoredBatch, parameters: Expected) -> Array:
+        return batch.run(_probabilities, parameters)
 
-def probabilities(block: Block, expected: Expected) -> Array:
-    return _posterior(block, expected).states
-
-
-def label(block: Block, expected: Expected) -> Int[Array, "step track"]:
-    return jnp.where(block.lags > 0, best_state(_posterior(block, expected).states), UNLABELLED)
+    def evidence(self, data: Data, states: int) -> float:
+        """The variational bound."""
+        return data.cached(optimise, states).history[-1]
 
 
 def optimise(data: Data, states: int) -> Ascent:
@@ -120,7 +129,7 @@ def optimise(data: Data, states: int) -> Ascent:
 
     tolerance = max(TOLERANCE * steps, 1e-4)
     tries = [ascend(step, start(spread), tolerance, 2) for spread in _START_SPREADS[: 1 if states == 1 else None]]
-    best = max(tries, key=lambda found: found.history[-1])
+    best = max(tries, key=lambda ascent: ascent.history[-1])
     rest = best if best.converged else ascend(step, best.point, tolerance, 500)
     return rest if rest is best else rest._replace(history=best.history + rest.history)
 
@@ -128,7 +137,12 @@ def optimise(data: Data, states: int) -> Ascent:
 def typical_diffusion(data: Data) -> float:
     """From the geometric mean of the squared steps. Their plain mean would set the prior against slow states."""
     squares = histogram.even_quantiles(count_squares(data), 200)
-    return float(np.exp(np.log(squares.clip(1e-6 * data.census.mean_square)).mean() - digamma(data.dims / 2))) / 4
+    return (
+        float(
+            np.exp(np.log(squares.clip(1e-6 * data.census.mean_square)).mean() - scipy.special.digamma(data.dims / 2))
+        )
+        / 4
+    )
 
 
 def update(data: Data, prior: Belief, belief: Belief) -> tuple[Belief, float]:
@@ -139,13 +153,21 @@ def update(data: Data, prior: Belief, belief: Belief) -> tuple[Belief, float]:
 
 
 def _squares(block: Block) -> Array:
-    return sum_axes(block.steps**2) / jnp.maximum(block.lags, 1)
+    return sum_axes(block.steps**2) / jnp.maximum(block.spans, 1)
 
 
 def _posterior(block: Block, expected: Expected) -> Posterior:
     heights = block.steps.shape[1] / 2 * (expected.log_precision - math.log(math.pi))
     log_emissions = heights[None, :, None] - expected.precision[None, :, None] * _squares(block)[:, None]
-    return forward_backward(jnp.asarray(log_emissions), block.lags > 0, *map(jnp.asarray, expected[:2]))
+    return forward_backward(jnp.asarray(log_emissions), block.spans > 0, *map(jnp.asarray, expected[:2]))
+
+
+def _probabilities(block: Block, expected: Expected) -> Array:
+    return _posterior(block, expected).states
+
+
+def _label(block: Block, expected: Expected) -> Int8[Array, "step track"]:
+    return jnp.where(block.spans > 0, best_state(_probabilities(block, expected)), UNLABELLED).astype(jnp.int8)
 
 
 def _statistics(block: Block, expected: Expected) -> tuple[tuple[Array, ...], Array]:
@@ -156,11 +178,11 @@ def _statistics(block: Block, expected: Expected) -> tuple[tuple[Array, ...], Ar
 
 
 def _expected_logs(weights: np.ndarray) -> np.ndarray:
-    return digamma(weights) - digamma(weights.sum(axis=-1, keepdims=True))
+    return scipy.special.digamma(weights) - scipy.special.digamma(weights.sum(axis=-1, keepdims=True))
 
 
 def _dirichlet(weights: np.ndarray, prior: np.ndarray) -> float:
     def log_beta(values: np.ndarray) -> float:
-        return gammaln(values).sum() - gammaln(values.sum(axis=-1)).sum()
+        return scipy.special.gammaln(values).sum() - scipy.special.gammaln(values.sum(axis=-1)).sum()
 
     return log_beta(prior) - log_beta(weights) + ((weights - prior) * _expected_logs(weights)).sum()

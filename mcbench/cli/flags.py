@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from mcbench.config.arguments import Argument, CountOrAuto, Repeated, Switch, Verb, Verbatim
-from mcbench.config.parameters import Choice, File, Parameter, format_value
+from mcbench.core.parameter import Choice, File, Parameter, format_value
 
 Command = Callable[..., None]
 Flags = dict[str, Any]

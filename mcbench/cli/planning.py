@@ -24,7 +24,9 @@ def precision(flags: Flags, json: bool) -> None:
         answer = {"rows": output.records(result.table), "recommended": result.recommended, "reason": result.reason}
         output.print_json(answer | {"experiment": experiment.parameters(), "device": result.run["device"]})
         return
-    output.print_metrics(result.table, output.USUAL_METRICS)
+    from mcbench.io.results import further_metrics
+
+    output.print_metrics(result.table, [*output.USUAL_METRICS, *further_metrics(result.table)])
     output.print_paragraph(f"Recommended: {result.recommended or 'none'}. {result.reason}")
 
 

@@ -10,10 +10,9 @@ import typer
 import mcbench
 from mcbench.cli import output
 from mcbench.cli.flags import Flags, take, with_flags
-from mcbench.config.arguments import PLOT, REPRODUCE, SIMULATE, SPEC_KEYS, SWEEP
+from mcbench.config.arguments import PAPER_NAMES, PLOT, REPRODUCE, SIMULATE, SPEC_KEYS, SWEEP
 from mcbench.config.experiment import Experiment
 from mcbench.config.parameters import EXPERIMENT
-from mcbench.core.registry import PAPERS
 
 _MOST_ROWS = 60
 
@@ -25,7 +24,7 @@ def sweep(
     json: bool,
 ) -> None:
     """Score methods on any grid of parameters. The same command carries on a sweep that was stopped."""
-    from mcbench.io.results import SHAKY, is_shaky
+    from mcbench.io.results import SHAKY, further_metrics, is_shaky
 
     keys, methods = take(flags, SPEC_KEYS), flags.pop("method", None)
     out, scheduler = Path(flags["out"]), flags.get("scheduler")
@@ -43,7 +42,9 @@ def sweep(
         return
     sizes = ["tracks", "replicates"] if checked.target_mcse else []
     output.print_metrics(
-        results.table[:_MOST_ROWS], output.USUAL_METRICS, list({**results.axes, **dict.fromkeys(sizes)})
+        results.table[:_MOST_ROWS],
+        [*output.USUAL_METRICS, *further_metrics(results.table)],
+        list({**results.axes, **dict.fromkeys(sizes)}),
     )
     hidden = len(results.table) - _MOST_ROWS
     print(f"{f'… and {hidden:,} more rows. ' if hidden > 0 else ''}Written to {out}")
@@ -81,14 +82,16 @@ def simulate(flags: Flags, json: bool) -> None:
 def reproduce(
     names: Annotated[
         list[str] | None,
-        typer.Argument(default_factory=list, show_default=False, help=f"Any of: {', '.join(PAPERS)}. Default: all."),
+        typer.Argument(
+            default_factory=list, show_default=False, help=f"Any of: {', '.join(PAPER_NAMES)}. Default: all."
+        ),
     ],
     flags: Flags,
     json: bool,
 ) -> None:
     """Regenerate a paper's simulated figures and check its claims."""
     out = Path(flags["out"])
-    with output.running(f"papers {', '.join(names or PAPERS)}", flags["device"]) as progress:
+    with output.running(f"papers {', '.join(names or PAPER_NAMES)}", flags["device"]) as progress:
         claims = mcbench.reproduce(names or (), **flags, progress=progress)
     if json:
         output.print_json({"claims": {name: output.records(table) for name, table in claims.items()}, "out": str(out)})

@@ -20,13 +20,10 @@ from mcbench.config.parameters import (
     REPLICATES,
     SEED,
     TRACKS,
-    Choice,
-    Parameter,
-    Value,
-    format_value,
 )
 from mcbench.core.errors import InputError, require_known
-from mcbench.core.fitting import MAX_CLASSES, Options
+from mcbench.core.methods import MAX_CLASSES
+from mcbench.core.parameter import Choice, Parameter, Value, format_value
 
 
 class Switch(Parameter):
@@ -169,7 +166,9 @@ _EXPERIMENT = _listed(
     EXPERIMENT.values(),
     {name: getattr(Experiment, name) for name in EXPERIMENT},
 )
-_OPTIONS = _listed("Options of the classifiers", OPTIONS.values(), Options._field_defaults)
+_OPTIONS = _listed(
+    "Options of the classifiers", OPTIONS.values(), {name: option.default for name, option in OPTIONS.items()}
+)
 
 PIXEL_SIZE = Parameter("pixel_size", "Side of a pixel, for a file in pixels", 1e-6, 1e4, "µm")
 _COLUMNS = Verbatim("columns", "Names of the columns, or positions from 1", form="track=…,frame=…,x=…,y=…")
@@ -339,6 +338,7 @@ PLOT = Verb(
 SIMULATE = Verb(
     (_out("CSV file to write", "FILE", required=True), _DATA_SET, _SEED, _DEVICE, _OVERWRITE), command_only=_EXPERIMENT
 )
+PAPER_NAMES = ("shuang", "bosch", "maps", "beyond")
 REPRODUCE = Verb(
     (
         _out("Folder that gets a subfolder for each paper", required=True),

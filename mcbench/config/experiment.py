@@ -3,21 +3,41 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from mcbench.config.parameters import EXPERIMENT, MAX_X, Value, as_tuple, format_value
-from mcbench.config.states import States, describe_states
+from mcbench.config.parameters import EXPERIMENT, MAX_X, PROCESSES
+from mcbench.config.states import WAYS, States, chain_states, fixed_states, mask_states, stripe_states
 from mcbench.core.errors import InputError
+from mcbench.core.parameter import Value, as_tuple, format_value
+from mcbench.core.processes import Motion, Process, Values
+from mcbench.core.quantities import DIFFUSION, SIGMA, Quantity, Units
 
 MAX_SUBSTEPS = 300_000
 
 _COMMAS = "Commas separate values; the decimal mark is a point."
+_LENGTHS = ("stripes", "mask", "field")
+_WITH_UNITS = [parameter.name for process in PROCESSES for parameter in process.parameters if parameter.unit]
+
+Class = TypeVar("Class", bound=type)
+
+
+def _with_registered_fields(cls: Class) -> Class:
+    """Add a field for each parameter of the motions and effects."""
+    for parameter in (parameter for process in PROCESSES for parameter in process.parameters):
+        cls.__annotations__[parameter.name] = Value
+        setattr(cls, parameter.name, parameter.default)
+    return cls
 
 
 @dataclass(frozen=True, kw_only=True)
+@_with_registered_fields
 class Experiment:
-    """How molecules move and how they are filmed. `mcbench.config.parameters` gives each field's meaning and range.
+    """How molecules move and how they are filmed. docs/experiments.md gives each parameter's meaning and range.
+
+    Beside the fields below it takes those of each kind of motion, such as `speed`, and of each effect of the
+    microscope, such as `sigma_spread` and `mislinks`.
 
     Numbers are in µm and seconds; text may carry a unit, as in `sigma="40nm"`. Relative errors depend
     on D, σ and dt only through x, so with `x` given `diffusion` and `dt` may be left out, and count as 1.
@@ -35,7 +55,6 @@ class Experiment:
     substeps: int = 1
     sigma: Value | None = None
     x: float | None = None
-    sigma_spread: float = 0.0
     dt: float | None = None
     exposure: float = 0.0
     frames: int | None = None
@@ -45,9 +64,13 @@ class Experiment:
     blinking: float = 0.0
     dark_run: float | None = None
     max_gap: int | None = None
-    mislinks: float = 0.0
-    mislink_distance: float | None = None
     dims: int = 2
+
+    if TYPE_CHECKING:  # which cannot see the registered fields
+
+        def __init__(self, **parameters: Value) -> None: ...
+
+        def __getattr__(self, name: str) -> Value: ...
 
     def __post_init__(self) -> None:
         for name, parameter in EXPERIMENT.items():
@@ -61,18 +84,74 @@ class Experiment:
     @property
     def diffusions(self) -> tuple[float, ...]:
         """D of each state in µm²/s, fastest first."""
-        given = (1.0,) if self.diffusion is None else as_tuple(self.diffusion)
-        return given if self.ratio is None else (*given, given[0] / self.ratio)
+        listed = (1.0,) if self.diffusion is None else as_tuple(self.diffusion)
+        return listed if self.ratio is None else (*listed, listed[0] / self.ratio)
 
     @cached_property
     def states(self) -> States:
-        """How molecules get their state."""
-        return describe_states(self)
+        """How molecules get their state, from the one parameter that says so."""
+        count, ways = len(self.diffusions), [name for name in WAYS if getattr(self, name) is not None]
+        if len(ways) > 1:
+            raise InputError(f"Both {ways[0]} and {ways[1]} are given, and each sets the states. Give one of them.")
+        if not ways and count > 1:
+            raise InputError(
+                f"diffusion has {count} states, so say how they are set: lifetime or rates if molecules switch, "
+                "fraction if they never do, or stripes or mask if place decides."
+            )
+        if ways in ([], ["fraction"]):
+            return fixed_states(as_tuple(1.0 if self.fraction is None else self.fraction), count)
+        if count == 1:
+            raise InputError(f"{ways[0]} needs several states. Give diffusion a value for each, or give ratio.")
+        if self.stripes is not None:
+            return stripe_states(self.by_state("stripes"))
+        if self.mask is not None:
+            if self.mask_pixel is None or self.dims == 1:
+                raise InputError("A mask needs mask_pixel, the side of its pixels, and at least two dimensions.")
+            return mask_states(self.mask, self.mask_pixel, count)
+        if self.dt is None:
+            raise InputError("Lifetimes and rates have no scale without dt. Give dt too.")
+        return chain_states(self.rates, self.by_state("lifetime"))
+
+    @cached_property
+    def processes(self) -> tuple[Process, ...]:
+        """The motions and effects that take part."""
+        return tuple(each for each in PROCESSES if any(as_tuple(getattr(self, each.parameters[0].name))))
+
+    @property
+    def motions(self) -> list[Motion]:
+        return [process for process in self.processes if isinstance(process, Motion)]
+
+    @property
+    def quantities(self) -> tuple[Quantity, ...]:
+        """Those of which each track has a true value."""
+        return DIFFUSION, SIGMA, *(quantity for motion in self.motions for quantity in motion.quantities)
 
     @property
     def is_plain(self) -> bool:
         """Whether each track is free diffusion with one D and one σ."""
-        return not self.states.switches and not self.mislinks
+        return not self.states.switches and all(process.keeps_bound for process in self.processes)
+
+    @property
+    def units(self) -> Units:
+        """The simulator's."""
+        return Units(self.step_length, self.interval)
+
+    @property
+    def mean_square_steps(self) -> list[float]:
+        """Of each state over one frame, in µm², without error or blur."""
+        squares = [2 * self.dims * diffusion * self.interval for diffusion in self.diffusions]
+        for motion in self.motions:
+            added = motion.mean_square_step(self.values_of(motion))
+            squares = [square + more * self.step_length**2 for square, more in zip(squares, added, strict=True)]
+        return squares
+
+    def values_of(self, process: Process) -> Values:
+        """A motion's or an effect's parameters, in the simulator's units."""
+        values: dict[str, Value] = {}
+        for parameter in process.parameters:
+            scaled = tuple(value / self.units.of(parameter.unit) for value in self.by_state(parameter.name))
+            values[parameter.name] = scaled if parameter.several else scaled[0]
+        return values
 
     def by_state(self, name: str) -> tuple[float, ...]:
         """A parameter's value for each state; a single one holds for all."""
@@ -95,7 +174,7 @@ class Experiment:
 
     @property
     def step_length(self) -> float:
-        """√(D·dt) of the fastest population in µm."""
+        """√(D·dt) for the largest D, in µm."""
         return math.sqrt(max(self.diffusions) * self.interval)
 
     @property
@@ -185,16 +264,19 @@ class Experiment:
     def _check_states(self) -> None:
         if self.ratio is not None and len(self.diffusions) > 2:
             raise InputError("ratio sets the second state's D. Give one diffusion with it.")
-        if list(self.diffusions) != sorted(self.diffusions, reverse=True):
-            raise InputError(
-                f"diffusion {format_value(self.diffusions, 'g')} must list the fastest population first. {_COMMAS}"
-            )
         self.by_state("bleaching")
-        if self.mislinks and not self.mislink_distance:
-            raise InputError("mislinks needs mislink_distance, the typical offset of a wrong spot.")
-        in_micrometres = [name for name in ("stripes", "mask", "field", "mislink_distance") if getattr(self, name)]
-        if in_micrometres and not (self.diffusion and self.dt and self.step_length):
-            raise InputError(f"{in_micrometres[0]} has no scale without dt and a diffusion above 0. Give both.")
+        scaled = [name for name in (*_LENGTHS, *_WITH_UNITS) if getattr(self, name)]
+        if scaled and not (self.diffusion and self.dt and self.step_length):
+            raise InputError(f"{scaled[0]} has no scale without dt and a diffusion above 0. Give both.")
+        for process in self.processes:
+            process.check(self.values_of(process))
+        moving = [motion.parameters[0].name for motion in self.motions]
+        if self.mean_square_steps != sorted(self.mean_square_steps, reverse=True):
+            rule = f" With {moving[0]}, that is the one with the longest steps." if moving else ""
+            listed = format_value(self.diffusions, "g")
+            raise InputError(f"diffusion {listed} must list the fastest population first.{rule} {_COMMAS}")
+        if moving and self.states.places:
+            raise InputError(f"States that are set by place diffuse freely. Remove {moving[0]}, or give lifetime.")
         if self.states.switches and self.most_frames * self.substeps > MAX_SUBSTEPS:
             raise InputError(
                 f"A track may last {self.most_frames * self.substeps:,} frames × substeps, past the limit of "

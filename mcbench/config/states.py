@@ -1,21 +1,15 @@
 """How molecules get their state: once and for all, by a Markov chain, or from the place they are in."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from mcbench.config.parameters import as_tuple
 from mcbench.core.errors import InputError
-
-if TYPE_CHECKING:
-    from mcbench.config.experiment import Experiment
 
 WAYS = ("fraction", "lifetime", "rates", "stripes", "mask")
 MAX_MASK_PIXELS = 4096**2
@@ -60,57 +54,37 @@ def exponential(matrix: np.ndarray) -> np.ndarray:
     return np.eye(len(matrix)) + excess
 
 
-def describe_states(experiment: Experiment) -> States:
-    """Check the one parameter that says how states are set, and work out what follows from it."""
-    count = len(experiment.diffusions)
-    given = [name for name in WAYS if getattr(experiment, name) is not None]
-    if len(given) > 1:
-        raise InputError(f"Both {given[0]} and {given[1]} are given, and each sets the states. Give one of them.")
-    if not given and count > 1:
-        raise InputError(
-            f"diffusion has {count} states, so say how they are set: lifetime or rates if molecules switch, "
-            "fraction if they never do, or stripes or mask if place decides."
-        )
-    if given in ([], ["fraction"]):
-        return States(_shares(as_tuple(1.0 if experiment.fraction is None else experiment.fraction), count))
-    if count == 1:
-        raise InputError(f"{given[0]} needs several states. Give diffusion a value for each, or give ratio.")
-    if given[0] in ("lifetime", "rates"):
-        rates = _generator(experiment)
-        return States(_stationary(rates), rates=rates)
-    if experiment.mask is None:
-        return States((1 / count,) * count, places=_stripes(experiment.by_state("stripes")))
-    if experiment.mask_pixel is None or experiment.dims == 1:
-        raise InputError("A mask needs mask_pixel, the side of its pixels, and at least two dimensions.")
-    path = Path(experiment.mask)
-    if not path.is_file():
-        raise InputError(f"The mask {path} is not a file.")
-    return States((1 / count,) * count, places=_mask(path, path.stat().st_mtime_ns, experiment.mask_pixel, count))
-
-
-def _shares(shares: tuple[float, ...], count: int) -> tuple[float, ...]:
+def fixed_states(shares: tuple[float, ...], count: int) -> States:
     if len(shares) != count:
         raise InputError(f"diffusion has {count} value(s), so fraction (or occupancy) must give as many shares.")
     if abs(sum(shares) - 1) > 1e-3:
         raise InputError(f"The shares in fraction (or occupancy) must add up to 1, not {sum(shares):g}.")
-    return tuple(share / sum(shares) for share in shares)
+    return States(tuple(share / sum(shares) for share in shares))
 
 
-def _generator(experiment: Experiment) -> np.ndarray:
-    """With `lifetime`, a molecule that leaves a state enters each other one with equal chance."""
-    if experiment.dt is None:
-        raise InputError("Lifetimes and rates have no scale without dt. Give dt too.")
-    count = len(experiment.diffusions)
+def chain_states(rates: tuple[tuple[float, ...], ...] | None, lifetimes: tuple[float, ...]) -> States:
+    """Without `rates`, a molecule that leaves a state enters each other one with equal chance."""
+    count = len(lifetimes)
     others = 1 - np.eye(count)
-    given = np.array(experiment.rates or others / (count - 1) / np.array(experiment.by_state("lifetime"))[:, None])
-    if len(given) != count:
-        raise InputError(f"rates has {len(given)} rows, but diffusion has {count} states.")
-    leaving = (given * others).sum(axis=1)
-    if (given * others < 0).any() or (
-        given.diagonal().any() and not np.allclose(given.diagonal(), -leaving, rtol=1e-3)
-    ):
+    matrix = np.array(rates or others / (count - 1) / np.array(lifetimes)[:, None])
+    if len(matrix) != count:
+        raise InputError(f"rates has {len(matrix)} rows, but diffusion has {count} states.")
+    leaving, diagonal = (matrix * others).sum(axis=1), matrix.diagonal()
+    if (matrix * others < 0).any() or (diagonal.any() and not np.allclose(diagonal, -leaving, rtol=1e-3)):
         raise InputError("rates must not be negative off the diagonal. On it, write 0, or minus the rest of the row.")
-    return given * others - np.diag(leaving)
+    generator = matrix * others - np.diag(leaving)
+    return States(_stationary(generator), rates=generator)
+
+
+def stripe_states(widths: tuple[float, ...]) -> States:
+    return States((1 / len(widths),) * len(widths), places=_stripes(widths))
+
+
+def mask_states(mask: str, pixel: float, count: int) -> States:
+    path = Path(mask)
+    if not path.is_file():
+        raise InputError(f"The mask {path} is not a file.")
+    return States((1 / count,) * count, places=_mask(path, path.stat().st_mtime_ns, pixel, count))
 
 
 def _stationary(rates: np.ndarray) -> tuple[float, ...]:

@@ -1,1 +1,1 @@
-"""Runs methods on blocks of tracks: shapes, compilation, devices, threads and scores."""
+"""Runs kernels on tracks, simulated or measured: shapes, compilation, devices and data sets. It names no method."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from mcbench.core.blocks import padded_length
+from mcbench.engine.backend import Backend
 from mcbench.engine.layout import EXACT, Layout
 
 Sizes = tuple[int, ...]
@@ -68,13 +69,15 @@ def groups(rows: np.ndarray, least: int, sizes: Sizes) -> Iterator[tuple[int, np
         start = stop
 
 
-def batches(steps: np.ndarray, least: int, sizes: Sizes, dims: int, platform: str) -> list[tuple[Layout, np.ndarray]]:
+def batches(
+    steps: np.ndarray, least: int, sizes: Sizes, dims: int, backend: Backend
+) -> list[tuple[Layout, np.ndarray]]:
     """The layout and the tracks of each batch. Layouts take turns, so that threads compile different ones."""
-    found = []
+    numbered = []
     for rows, members in groups(steps, least, sizes):
-        layout = Layout.holding(len(members), rows, dims, EXACT, platform, padded=False)
-        found += [(first // layout.batch, layout, part) for first, part in _pieces(members, layout.batch)]
-    return [(layout, members) for _, layout, members in sorted(found, key=lambda batch: batch[0])]
+        layout = Layout.holding(len(members), rows, dims, EXACT, backend, padded=False)
+        numbered += [(first // layout.batch, layout, part) for first, part in _pieces(members, layout.batch)]
+    return [(layout, members) for _, layout, members in sorted(numbered, key=lambda batch: batch[0])]
 
 
 def fill_lanes(rows: np.ndarray, capacity: int, width: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Compiled programs kept on disk, which spares a later process both tracing and compiling them.
+"""The cache of compiled programs on disk. JAX's own would spare a later process the compiling, but not the tracing.
 
 The folder holds machine code that is run as it is, so it is private to one user, processor and release.
 """
@@ -86,9 +86,11 @@ def _described(value: Any) -> Any:
         return _described((value.func, value.args, tuple(value.keywords.items())))
     if isinstance(value, MethodType):
         return _described((value.__func__, value.__self__))
-    home = getattr(value, "module", None) or getattr(value, "__module__", None)
+    home = getattr(value, "__module__", None)
     if not isinstance(home, str) or not home.startswith("mcbench."):
         raise _Foreign
+    if isinstance(value, type):
+        return home, value.__qualname__
     if isinstance(value, FunctionType):
         enclosed = tuple(cell.cell_contents for cell in value.__closure__ or ())
         return home, value.__qualname__, value.__code__.co_firstlineno, _described((enclosed, value.__defaults__))

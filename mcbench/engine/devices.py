@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import jax
 
@@ -12,8 +12,19 @@ from mcbench.core.errors import InputError, require_known
 
 Progress = Callable[[int, int], None]
 """Called with the tracks done and the tracks in all, counted over every cell."""
-Task = TypeVar("Task")
-Outcome = TypeVar("Outcome")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Place(NamedTuple):
+    """Where some work runs, and the threads that it may use."""
+
+    device: Any
+    threads: int
+
+    @classmethod
+    def whole(cls, device: Any) -> Self:
+        return cls(device, thread_count(device))
 
 
 def choose_device(name: str) -> Any:
@@ -40,11 +51,11 @@ def thread_count(device: Any) -> int:
 
 
 def map_in_order(
-    run: Callable[[Task], Outcome], tasks: Iterable[Task], device: Any, threads: int | None = None
-) -> Iterator[Outcome]:
+    run: Callable[[Item], Result], tasks: Iterable[Item], device: Any, threads: int | None = None
+) -> Iterator[Result]:
     """Run tasks on the device's threads. Only a few are in flight, so memory does not grow with their number."""
 
-    def run_on_device(task: Task) -> Outcome:
+    def run_on_device(task: Item) -> Result:
         with jax.default_device(device):
             return run(task)
 
@@ -53,7 +64,7 @@ def map_in_order(
         yield from map(run_on_device, tasks)
         return
     pool = ThreadPoolExecutor(threads)
-    pending: deque[Future[Outcome]] = deque()
+    pending: deque[Future[Result]] = deque()
     try:
         for task in tasks:
             pending.append(pool.submit(run_on_device, task))

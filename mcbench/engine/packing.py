@@ -8,6 +8,7 @@ import numpy as np
 from mcbench.core.blocks import Block
 from mcbench.core.tracks import Tracks, consecutive
 from mcbench.engine import buckets
+from mcbench.engine.backend import Backend
 from mcbench.engine.layout import Layout
 
 Cells = tuple[np.ndarray, np.ndarray]
@@ -34,14 +35,14 @@ class Packer:
     def __init__(self, tracks: Tracks) -> None:
         self.tracks, self.starts, self.steps = tracks, tracks.starts, np.maximum(tracks.lengths - 1, 0)
 
-    def side_by_side(self, least: int, sizes: buckets.Sizes, platform: str) -> list[Placement]:
-        found = buckets.batches(self.steps, least, sizes, self.tracks.dims, platform)
-        return [Placement(layout, members, np.arange(len(members))) for layout, members in found]
+    def side_by_side(self, least: int, sizes: buckets.Sizes, backend: Backend) -> list[Placement]:
+        batches = buckets.batches(self.steps, least, sizes, self.tracks.dims, backend)
+        return [Placement(layout, members, np.arange(len(members))) for layout, members in batches]
 
-    def end_to_end(self, sizes: buckets.Sizes, platform: str) -> Iterator[Placement]:
+    def end_to_end(self, sizes: buckets.Sizes, backend: Backend) -> Iterator[Placement]:
         rows = self.tracks.durations + 1
         for capacity, members in buckets.groups(rows, 2, sizes):
-            layout = Layout.of_lanes(int(rows[members].sum()), capacity, self.tracks.dims, platform)
+            layout = Layout.of_lanes(int(rows[members].sum()), capacity, self.tracks.dims, backend)
             lanes, offsets = buckets.fill_lanes(rows[members], capacity, layout.width)
             order = np.argsort(lanes, kind="stable")
             for part in np.split(order, np.flatnonzero(np.diff(lanes[order] // layout.batch)) + 1):
@@ -56,8 +57,8 @@ class Packer:
         variances, blur = None, np.full(layout.blocks, tracks.blur)
         if tracks.errors is not None:
             variances = _spread(layout, cells, (tracks.errors[sources[:, None] + [0, 1]] / unit) ** 2)
-        lags = _spread(layout, cells, (tracks.frame[1:].take(sources) - tracks.frame.take(sources))[:, None])[:, :, 0]
-        arrays: Any = _spread(layout, cells, steps if unit == 1 else steps / unit), lags, blur, variances
+        spans = _spread(layout, cells, (tracks.frame[1:].take(sources) - tracks.frame.take(sources))[:, None])[:, :, 0]
+        arrays: Any = _spread(layout, cells, steps if unit == 1 else steps / unit), spans, blur, variances
         return Block(*arrays) if placed.offsets is None else self._in_lanes(Block(*arrays), placed, unit, lost)
 
     def unpack(self, placed: Placement, batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -82,15 +83,15 @@ class Packer:
         """The form that `mcbench.likelihood.frames` describes."""
         assert placed.offsets is not None
         starts, frame = self.starts[placed.members], self.tracks.frame
-        spans = (frame[starts + self.steps[placed.members]] - frame[starts]).astype(int)
+        durations = (frame[starts + self.steps[placed.members]] - frame[starts]).astype(int)
         blocks, columns = np.divmod(placed.columns, placed.layout.width)
-        inside = np.repeat(blocks, spans), consecutive(spans, placed.offsets + 1)
-        kinds, ends = np.zeros((2, *block.lags.shape))
-        kinds[*inside, np.repeat(columns, spans)] = -1
-        ends[blocks, placed.offsets + spans, columns] = lost[placed.members]
+        inside = np.repeat(blocks, durations), consecutive(durations, placed.offsets + 1)
+        kinds, ends = np.zeros((2, *block.spans.shape))
+        kinds[*inside, np.repeat(columns, durations)] = -1
+        ends[blocks, placed.offsets + durations, columns] = lost[placed.members]
         if self.tracks.errors is not None:
             block.variances[blocks, placed.offsets, 1, columns] = (self.tracks.errors[starts] / unit) ** 2
-        return block._replace(lags=np.where(block.lags > 0, 1, kinds), lost=ends)
+        return block._replace(spans=np.where(block.spans > 0, 1, kinds), lost=ends)
 
 
 def _spread(layout: Layout, cells: Cells, values: np.ndarray) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""Estimators of D, a file each. `mcbench.core.registry` names them."""
+"""Estimators, a file each. `registry.py` lists them."""

@@ -4,9 +4,31 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from mcbench.core.blocks import Block, Truth
+from mcbench.core.blocks import Block
+from mcbench.core.data import Batch
+from mcbench.core.errors import InputError
+from mcbench.core.estimates import Estimate, Truth
+from mcbench.core.methods import Answers, Estimator
+from mcbench.core.quantities import DIFFUSION
 from mcbench.likelihood.tridiagonal import likelihood_terms, pivot_scale
 from mcbench.numerics.fused import count_steps, sum_rows
+
+
+class Bound(Estimator[None]):
+    """Its answer lies one standard deviation above each track's true D, so that its error is the bound."""
+
+    name, summary = "bound", "is the Cramér-Rao bound"
+    quantities, is_limit = (DIFFUSION,), True
+
+    def estimate(self, block: Block, parameters: None) -> Estimate:
+        raise InputError("The bound is not an estimate of D: it needs the truth.")
+
+    def apply(self, batch: Batch, parameters: None) -> Answers:
+        return Answers(batch.run_with_truth(_above_truth))
+
+
+def _above_truth(block: Block, truth: Truth) -> Estimate:
+    return Estimate.of(truth["diffusion"] * (1 + relative_deviation(block, truth)))
 
 
 def relative_deviation(block: Block, truth: Truth) -> Float[Array, " track"]:
@@ -17,9 +39,9 @@ def relative_deviation(block: Block, truth: Truth) -> Float[Array, " track"]:
     derivatives of log det along S'. A direction at right angles to S keeps the matrix far from singular.
     """
     count = count_steps(block)
-    motion = 2 * truth.diffusion
-    noise = truth.variance - block.blur * motion
-    scale = pivot_scale(motion, noise, sum_rows(block.lags) / count)
+    motion = 2 * truth["diffusion"]
+    noise = truth["sigma"] ** 2 - block.blur * motion
+    scale = pivot_scale(motion, noise, sum_rows(block.spans) / count)
     motion, noise = motion / scale, noise / scale
 
     def log_determinant(b: Array) -> Array:

@@ -1,66 +1,44 @@
-"""One D and one σ for a whole data set, with standard errors that hold when tracks differ."""
+"""`common`: every track gets the one D and σ of the whole data set."""
 
-from typing import NamedTuple
+import math
+from dataclasses import dataclass
+from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
 
 from mcbench.core.blocks import Block
+from mcbench.core.data import Data
 from mcbench.core.errors import Undetermined
-from mcbench.core.fitting import Data
-from mcbench.likelihood.tridiagonal import log_likelihood
-from mcbench.numerics import newton
-from mcbench.numerics.fused import newton_sums
+from mcbench.core.estimates import INTERVAL_DROP, Estimate
+from mcbench.core.methods import Description, Estimator, Fitting
+from mcbench.core.quantities import DIFFUSION, SIGMA, Units
+from mcbench.likelihood.common import CommonMaximum, fit_common
+from mcbench.likelihood.tridiagonal import mean_variance
 
 
-class Common(NamedTuple):
-    """In the blocks' units. With errors for each position, `variance` is 0."""
+@dataclass(frozen=True, kw_only=True)
+class Common(Estimator[CommonMaximum]):
+    intervals: bool = False
 
-    diffusion: float
-    variance: float
-    diffusion_se: float
-    variance_se: float
-    converged: bool
+    name, summary = "common", "fits one D and one σ to all tracks"
+    fitting, min_steps, describes = Fitting.ALWAYS, 1, True
 
+    def fit(self, data: Data) -> CommonMaximum:
+        maximum = data.cached(fit_common)
+        if not maximum.converged:
+            raise Undetermined("The fit of one D and σ did not converge.")
+        return maximum
 
-def fit_common(data: Data) -> Common:
-    """If D or σ differ between tracks, this finds their means."""
-    census = data.census
-    if census.longest < 2 or not census.mean_square > 0:
-        raise Undetermined("D and σ can be told apart only on moving tracks of two steps or more.")
-    free = 1 if data.has_variances else 2
-    units = census.mean_square * np.array([0.1 / (census.longest_frames + 1), 0.01])[:free]
+    def estimate(self, block: Block, parameters: CommonMaximum) -> Estimate:
+        diffusion = jnp.full_like(block.spans[0], parameters.diffusion)
+        reach = math.sqrt(INTERVAL_DROP) * parameters.diffusion_se
+        interval = (jnp.maximum(diffusion - reach, 0), diffusion + reach) if self.intervals else ()
+        return Estimate.of(diffusion, parameters.variance + mean_variance(block), interval)
 
-    def values(point: np.ndarray) -> np.ndarray:
-        return np.r_[units * np.expm1(point), 0][:2]
+    def describe(self, data: Data, parameters: CommonMaximum) -> Description:
+        values = {DIFFUSION: np.array(parameters.diffusion), SIGMA: np.array(parameters.sigma)}
+        return Description(values, {DIFFUSION: np.array(parameters.diffusion_se), SIGMA: np.array(parameters.sigma_se)})
 
-    def evaluate(point: np.ndarray) -> newton.Sums:
-        value, gradient, outer = data.total(_statistics, values(point) + np.array([0, 1e-9 * census.mean_square]))
-        slopes = units * np.exp(point)
-        return newton.Sums(float(value), gradient[:free] * slopes, outer[:free, :free] * np.outer(slopes, slopes))
-
-    noise = np.clip(-census.mean_product, 0, 0.45 * census.mean_square)
-    start = np.log1p(np.array([census.mean_square / 2 - noise, noise])[:free] / units)
-    bounds = np.zeros(free), np.full(free, 40.0)
-    point, sums, converged = newton.maximise(evaluate, start, bounds, reach=2, gain=1e-4)
-    spreads = newton.covariances(newton.information(evaluate, point, sums, bounds), sums.outer, census.tracks)
-    (diffusion, variance), errors = values(point).tolist(), newton.standard_errors(values, point, spreads).tolist()
-    return Common(diffusion, variance, errors[0], errors[1], converged)
-
-
-def track_scores(block: Block, parameters: Float[Array, "2"]) -> tuple[Float[Array, " track"], Float[Array, "2 track"]]:
-    """Each track's log-likelihood at this D and σ², and its slopes in them. Empty tracks give zeros."""
-    ones = jnp.ones_like(block.lags[:1])
-
-    def value(parameters: Array) -> Array:
-        return log_likelihood(block, ones * parameters[0], ones * parameters[1])[0]
-
-    found = [jax.jvp(value, (parameters,), (direction,)) for direction in jnp.eye(2, dtype=ones.dtype)]
-    real = block.lags[:1] > 0
-    return jnp.where(real[0], found[0][0], 0), jnp.where(real, jnp.stack([slope for _, slope in found]), 0)
-
-
-def _statistics(block: Block, parameters: Array) -> tuple[Array, Array, Array]:
-    return newton_sums(*track_scores(block, parameters))
+    def shared(self, parameters: CommonMaximum, units: Units) -> dict[str, Any]:
+        return {"diffusion": parameters.diffusion * units.of(DIFFUSION.unit), "sigma": parameters.sigma * units.length}

@@ -2,12 +2,18 @@
 
 import jax.numpy as jnp
 
-from mcbench.core.blocks import Block, Estimate
+from mcbench.core.blocks import Block
+from mcbench.core.estimates import Estimate
+from mcbench.core.methods import Estimator
+from mcbench.core.quantities import DIFFUSION
 from mcbench.numerics.fused import count_steps, sum_axes, sum_rows
 
 
-def estimate(block: Block) -> Estimate:
-    """The mean squared step per frame. Localisation error raises it by about x."""
-    per_frame = sum_axes(block.steps**2) / jnp.maximum(block.lags, 1)
-    diffusion = sum_rows(per_frame) / (2 * block.steps.shape[1] * count_steps(block))
-    return Estimate(diffusion, jnp.full_like(diffusion, jnp.nan))
+class Mle1(Estimator[None]):
+    name, summary = "mle1", "ignores localisation error and blur"
+    quantities = (DIFFUSION,)
+
+    def estimate(self, block: Block, parameters: None) -> Estimate:
+        """The mean squared step per frame. Localisation error raises it by about x."""
+        per_frame = sum_axes(block.steps**2) / jnp.maximum(block.spans, 1)
+        return Estimate.of(sum_rows(per_frame) / (2 * block.steps.shape[1] * count_steps(block)))

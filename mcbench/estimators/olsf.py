@@ -6,9 +6,11 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from mcbench.core.blocks import Block, Estimate
+from mcbench.core.blocks import Block
+from mcbench.core.estimates import Estimate
+from mcbench.core.methods import Estimator
 from mcbench.numerics.fused import count_steps, sum_rows
-from mcbench.numerics.msd import Curve, Path, empty_curve, extend_curve
+from mcbench.numerics.msd import Curve, Positions, empty_curve, extend_curve
 
 
 class _Search(NamedTuple):
@@ -19,31 +21,37 @@ class _Search(NamedTuple):
     settled: Bool[Array, " track"]
 
 
-def estimate(block: Block) -> Estimate:
-    """Fit a line to the first MSD points, choose their number from that fit, and repeat until the number recurs."""
-    path, positions = Path.of(block), count_steps(block) + 1
-    # The rule never asks for more points than this, at any length.
-    capacity = int(0.564 * (len(block.lags) + 1)) + 2
-    index = jnp.arange(1, capacity + 1)[:, None]
+class Olsf(Estimator[None]):
+    name, summary = "olsf", "fits a line to the first MSD points"
+    min_steps = 4
 
-    def refine(search: _Search) -> _Search:
-        curve = extend_curve(search.curve, path, search.for_slope.max())
-        intercept, slope = _line(curve, search.for_slope)
-        ratio = jnp.where(intercept <= 0, 0, jnp.where(slope <= 0, jnp.inf, intercept / slope))
-        for_intercept, for_slope = _optimal_points(ratio, jnp.maximum(positions, 5))
-        for_intercept = jnp.where(search.settled, search.for_intercept, for_intercept)
-        for_slope = jnp.where(search.settled, search.for_slope, for_slope)
-        tried = search.tried | (index == search.for_slope[None])
-        return _Search(curve, for_intercept, for_slope, tried, (tried & (index == for_slope[None])).any(axis=0))
+    def estimate(self, block: Block, parameters: None) -> Estimate:
+        """Fit a line to the first MSD points, choose their number from that fit, and repeat until it recurs."""
+        path, positions = Positions.of(block), count_steps(block) + 1
+        # The rule never asks for more points than this, at any length.
+        capacity = int(0.564 * (len(block.spans) + 1)) + 2
+        index = jnp.arange(1, capacity + 1)[:, None]
 
-    first = jnp.maximum(2, positions.astype(jnp.int32) // 10)
-    start = _Search(empty_curve(path, capacity), first, first, jnp.zeros((capacity, len(first)), bool), positions < 5)
-    found = lax.while_loop(lambda search: ~search.settled.all(), refine, start)
+        def refine(search: _Search) -> _Search:
+            curve = extend_curve(search.curve, path, search.for_slope.max())
+            intercept, slope = _line(curve, search.for_slope)
+            ratio = jnp.where(intercept <= 0, 0, jnp.where(slope <= 0, jnp.inf, intercept / slope))
+            for_intercept, for_slope = _optimal_points(ratio, jnp.maximum(positions, 5))
+            for_intercept = jnp.where(search.settled, search.for_intercept, for_intercept)
+            for_slope = jnp.where(search.settled, search.for_slope, for_slope)
+            tried = search.tried | (index == search.for_slope[None])
+            return _Search(curve, for_intercept, for_slope, tried, (tried & (index == for_slope[None])).any(axis=0))
 
-    curve = extend_curve(found.curve, path, found.for_intercept.max())
-    dims = block.steps.shape[1]
-    diffusion = _line(curve, found.for_slope)[1] / (2 * dims)
-    return Estimate(diffusion, _line(curve, found.for_intercept)[0] / (2 * dims) + 2 * block.blur * diffusion)
+        first = jnp.maximum(2, positions.astype(jnp.int32) // 10)
+        start = _Search(
+            empty_curve(path, capacity), first, first, jnp.zeros((capacity, len(first)), bool), positions < 5
+        )
+        search = lax.while_loop(lambda search: ~search.settled.all(), refine, start)
+
+        curve = extend_curve(search.curve, path, search.for_intercept.max())
+        dims = block.steps.shape[1]
+        diffusion = _line(curve, search.for_slope)[1] / (2 * dims)
+        return Estimate.of(diffusion, _line(curve, search.for_intercept)[0] / (2 * dims) + 2 * block.blur * diffusion)
 
 
 def _line(curve: Curve, points: Int[Array, " track"]) -> tuple[Float[Array, " track"], Float[Array, " track"]]:

@@ -5,20 +5,28 @@ shape depends only on σ²/D, so each diagonal of the grid takes a single pass a
 """
 
 import math
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jaxtyping import Array, Float
 
-from mcbench.core.blocks import Block, Estimate
+from mcbench.core.blocks import Block
+from mcbench.core.data import Data
 from mcbench.core.errors import Undetermined
-from mcbench.core.fitting import Data
-from mcbench.estimators import cve, mle2
-from mcbench.estimators.survey import FIT_STEPS, survey
+from mcbench.core.estimates import Estimate
+from mcbench.core.methods import Estimator, Fitting
+from mcbench.core.quantities import DIFFUSION, Units
+from mcbench.estimators.cve import Cve
+from mcbench.estimators.mle2 import Mle2
+from mcbench.likelihood.pilot import FIT_STEPS, pilot_fits
+from mcbench.likelihood.profile import TOLERANCE
 from mcbench.likelihood.tridiagonal import scaled_terms
 from mcbench.numerics.fused import count_steps, sum_rows
+from mcbench.numerics.schedule import barrier
 from mcbench.numerics.squarem import ascend
 
 _DIFFUSIONS, _VARIANCES = 40, 28
@@ -26,7 +34,7 @@ _FIT_TRACKS, _INNER_ROUNDS = 20_000, 8
 _PRIOR_TRACKS = 1.0  # spread evenly over each grid, so that no value is ruled out
 
 
-class Population(NamedTuple):
+class Distributions(NamedTuple):
     diffusion: np.ndarray  # the grid
     variance: np.ndarray
     blur: float
@@ -35,15 +43,59 @@ class Population(NamedTuple):
     step_share: Any = None  # of the steps, at each D
 
 
-def fit(data: Data) -> Population:
-    """An unknown blur would tie σ to D, where the model has them independent. The likeliest of three is then used."""
-    blurs = (data.blur,) if data.knows_blur else (0, data.blur / 2, data.blur)
-    data = data.sample(min(FIT_STEPS // 4, _FIT_TRACKS * data.census.steps // max(data.census.tracks, 1)))
-    grids = _grids(data)
-    return max((_fit(data, grids._replace(blur=float(blur))) for blur in blurs), key=lambda found: found[1])[0]
+@dataclass(frozen=True, kw_only=True)
+class Population(Estimator[Distributions]):
+    tolerance: float = TOLERANCE
+    intervals: bool = False
+
+    name, summary = "population", "leans on the distribution of D over all tracks"
+    fitting, min_steps = Fitting.ALWAYS, 1
+
+    def fit(self, data: Data) -> Distributions:
+        """An unknown blur would tie σ to D, where the model has them independent. The likeliest of three is used."""
+        blurs = (data.blur,) if data.knows_blur else (0, data.blur / 2, data.blur)
+        data = data.sample(min(FIT_STEPS // 4, _FIT_TRACKS * data.census.steps // max(data.census.tracks, 1)))
+        grids = _grids(data)
+        return max((_fit(data, grids._replace(blur=float(blur))) for blur in blurs), key=lambda fit: fit[1])[0]
+
+    def estimate(self, block: Block, parameters: Distributions) -> Estimate:
+        """The posterior's geometric means, which have the least error in log D.
+
+        A track long enough to pin D down more finely than the grid needs no others, and keeps its `mle2` fit.
+        """
+        over_diffusion, over_variance = _posterior(block, parameters)
+        logs = jnp.log(parameters.diffusion)[:, None]
+        mean, spacing = (over_diffusion * logs).sum(axis=0), logs[1, 0] - logs[0, 0]
+        variance = jnp.exp((over_variance * jnp.log(parameters.variance + 1e-30)[:, None]).sum(axis=0))
+        variance += 2 * (block.blur - parameters.blur) * jnp.exp(mean)  # the same steps, at the block's own blur
+        together = Estimate.of(jnp.exp(mean), variance, _interval(over_diffusion, logs) if self.intervals else ())
+        alone = Mle2(tolerance=self.tolerance, intervals=self.intervals).estimate(block, None)
+        if block.variances is not None:
+            together.values["sigma"] = alone.values["sigma"]
+        sharp = jnp.sqrt(2 / (block.steps.shape[1] * count_steps(block))) < spacing / 4
+        sharp &= (over_diffusion * (logs - mean[None]) ** 2).sum(axis=0) < (spacing / 2) ** 2
+        return jax.tree.map(partial(jnp.where, sharp & (alone.values["diffusion"] > 0)), alone, together)
+
+    def shared(self, parameters: Distributions, units: Units) -> dict[str, Any]:
+        """The lowest point of a grid also holds everything below it."""
+        return {
+            "diffusion": parameters.diffusion * units.of(DIFFUSION.unit),
+            "diffusion_share": parameters.diffusion_share,
+            "step_share": parameters.step_share,
+            "sigma": np.sqrt(parameters.variance) * units.length,
+            "sigma_share": parameters.variance_share,
+        }
 
 
-def _fit(data: Data, grids: Population) -> tuple[Population, float]:
+def _interval(posterior: Float[Array, "point track"], logs: Float[Array, "point 1"]) -> list[Array]:
+    """Each grid point stands for the stretch around it, and the lowest also holds everything below it."""
+    below = jnp.cumsum(posterior, axis=0) - posterior
+    cells = [jnp.clip((share - below) / (posterior + 1e-30), 0, 1).sum(axis=0) for share in (0.025, 0.975)]
+    low, high = (jnp.exp(logs[0, 0] + (logs[1, 0] - logs[0, 0]) * (count - 0.5)) for count in cells)
+    return [jnp.where(cells[0] < 1, 0, low), high]
+
+
+def _fit(data: Data, grids: Distributions) -> tuple[Distributions, float]:
     """By EM, until a cycle gains under 0.05 in the log-likelihood that is returned."""
     terms = data.each(_terms, grids).T
     parts = np.array_split(terms, 1 + terms.shape[1] // 128, axis=1)  # each within the processor's cache
@@ -62,13 +114,13 @@ def _fit(data: Data, grids: Population) -> tuple[Population, float]:
         variance = _climb(_weighted("tvd,d->tv", heights, diffusion), variance)
         return np.log(np.r_[diffusion, variance]), float(value)
 
-    found = ascend(update, np.concatenate([np.full(len(grid), -math.log(len(grid))) for grid in grids[:2]]), 0.05, 500)
-    if not found.converged:
+    ascent = ascend(update, np.concatenate([np.full(len(grid), -math.log(len(grid))) for grid in grids[:2]]), 0.05, 500)
+    if not ascent.converged:
         raise Undetermined("The fit of population did not converge.")
-    diffusion_share, variance_share = shares(found.point)
+    diffusion_share, variance_share = shares(ascent.point)
     by_step = _posteriors(_weighted("tvd,v->td", heights, variance_share), diffusion_share, terms[-1])
     fitted = grids._replace(diffusion_share=diffusion_share, variance_share=variance_share)
-    return fitted._replace(step_share=by_step / by_step.sum()), found.history[-1] + peaks.sum()
+    return fitted._replace(step_share=by_step / by_step.sum()), ascent.history[-1] + peaks.sum()
 
 
 def _weighted(axes: str, table: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -88,8 +140,8 @@ def _climb(table: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return shares
 
 
-def _grids(data: Data) -> Population:
-    seen = survey(data, cve.estimate)
+def _grids(data: Data) -> Distributions:
+    seen = pilot_fits(data, Cve())
     (low, high), widest = seen.diffusion_range, 1.5 * float(seen.variance(0.999))
     spacing = max(
         math.log(high / low) / (_DIFFUSIONS - 1), math.log(3 * widest / seen.variance(0.02)) / (_VARIANCES - 1)
@@ -97,10 +149,10 @@ def _grids(data: Data) -> Population:
     diffusion, variance = (
         top * np.exp(spacing * np.arange(1 - n, 1)) for top, n in ((high, _DIFFUSIONS), (widest, _VARIANCES))
     )
-    return Population(diffusion, np.zeros(1) if data.has_variances else variance, data.blur)
+    return Distributions(diffusion, np.zeros(1) if data.has_variances else variance, data.blur)
 
 
-def _heights(terms: np.ndarray, grids: Population, dims: int) -> tuple[np.ndarray, np.ndarray]:
+def _heights(terms: np.ndarray, grids: Distributions, dims: int) -> tuple[np.ndarray, np.ndarray]:
     """The likelihoods [track, variance, diffusion] over each track's highest, and the logarithm of that."""
     logs = _log_likelihoods(terms, grids, dims)
     peaks = logs.max(axis=(0, 1))
@@ -108,57 +160,19 @@ def _heights(terms: np.ndarray, grids: Population, dims: int) -> tuple[np.ndarra
     return np.exp((logs - peaks).T.astype(np.float32, order="C").clip(-40)), peaks
 
 
-def estimate(block: Block, population: Any, tolerance: float = 4e-5, intervals: bool = False) -> Estimate:
-    """The posterior's geometric means, which have the least error in log D.
-
-    A track long enough to pin D down more finely than the grid owes nothing to the others, and keeps its `mle2` fit.
-    """
-    over_diffusion, over_variance = _posterior(block, population)
-    logs = jnp.log(population.diffusion)[:, None]
-    mean = (over_diffusion * logs).sum(axis=0)
-    spacing = logs[1, 0] - logs[0, 0]
-    found = [jnp.exp(mean), jnp.exp((over_variance * jnp.log(population.variance + 1e-30)[:, None]).sum(axis=0))]
-    found[1] += 2 * (block.blur - population.blur) * found[0]  # the same steps, at the block's own blur
-    if intervals:
-        # Each grid point stands for the stretch around it.
-        below = jnp.cumsum(over_diffusion, axis=0) - over_diffusion
-        cells = [jnp.clip((share - below) / (over_diffusion + 1e-30), 0, 1).sum(axis=0) for share in (0.025, 0.975)]
-        found += [jnp.exp(logs[0, 0] + spacing * (count - 0.5)) for count in cells]
-        found[2] = jnp.where(cells[0] < 1, 0, found[2])  # the lowest point also holds everything below it
-    own = mle2.estimate(block, tolerance, intervals)
-    if block.variances is not None:
-        found[1] = own.variance
-    narrow = jnp.sqrt(2 / (block.steps.shape[1] * count_steps(block))) < spacing / 4
-    sharp = (
-        narrow & ((over_diffusion * (logs - mean[None]) ** 2).sum(axis=0) < (spacing / 2) ** 2) & (own.diffusion > 0)
-    )
-    return Estimate(*(jnp.where(sharp, alone, shared) for alone, shared in zip(own, found, strict=False)))  # type: ignore[arg-type]
-
-
-def summary(population: Population, length: float, dt: float) -> dict[str, Any]:
-    """The lowest point of a grid also holds everything below it."""
-    return {
-        "diffusion": population.diffusion * length**2 / dt,
-        "diffusion_share": population.diffusion_share,
-        "step_share": population.step_share,
-        "sigma": np.sqrt(population.variance) * length,
-        "sigma_share": population.variance_share,
-    }
-
-
 def _terms(block: Block, population: Any) -> Float[Array, "term track"]:
     """A quadratic form and a log-determinant for each diagonal, then the number of steps.
 
     If positions bring their errors, there is a pair for each D instead.
     """
-    diffusion, variance, ones = population.diffusion, population.variance, jnp.ones_like(block.lags[:1])
+    diffusion, variance, ones = population.diffusion, population.variance, jnp.ones_like(block.spans[:1])
     block = block._replace(blur=population.blur)
     if block.variances is not None:
-        found = scaled_terms(block, diffusion[:, None] * ones, 0 * diffusion[:, None] * ones)
+        terms = scaled_terms(block, diffusion[:, None] * ones, 0 * diffusion[:, None] * ones)
     else:
         ratios = jnp.concatenate([variance[0] / diffusion[:0:-1], variance / diffusion[0]])[:, None] * ones
-        found = scaled_terms(block, jnp.ones_like(ratios), ratios)
-    return lax.optimization_barrier(jnp.concatenate([*lax.optimization_barrier(found), count_steps(block)[None]]))
+        terms = scaled_terms(block, jnp.ones_like(ratios), ratios)
+    return barrier(jnp.concatenate([*barrier(terms), count_steps(block)[None]]))
 
 
 def _log_likelihoods(terms: Any, population: Any, dims: int) -> Any:
@@ -176,8 +190,8 @@ def _posterior(block: Block, population: Any) -> tuple[Array, Array]:
     """Each track's posterior over each grid."""
     prior = jnp.log(population.diffusion_share)[:, None] + jnp.log(population.variance_share)[None]
     likelihoods = _log_likelihoods(_terms(block, population), population, block.steps.shape[1])
-    logs = lax.optimization_barrier(likelihoods + prior[..., None])
-    heights = lax.optimization_barrier(jnp.exp(logs - logs.max(axis=(0, 1))[None, None]))
+    logs = barrier(likelihoods + prior[..., None])
+    heights = barrier(jnp.exp(logs - logs.max(axis=(0, 1))[None, None]))
     over_diffusion, over_variance = heights.sum(axis=1), heights.sum(axis=0)
     total = sum_rows(over_variance)
     return over_diffusion / total[None], over_variance / total[None]

@@ -13,10 +13,10 @@ import pandas as pd
 
 from mcbench.core.errors import InputError
 from mcbench.core.version import __version__
+from mcbench.io.checkpoints import holds_work
 from mcbench.io.files import make_folder, replacing
 from mcbench.io.growth import adds_to
 from mcbench.io.tables import write_table
-from mcbench.io.work import holds_work
 
 FORMAT = 1
 RECORD = "run.json"
@@ -104,10 +104,11 @@ class OutputFolder:
                 (self.path / RECORD).unlink()
             raise
 
-    def save(self, files: Mapping[str, Content]) -> None:
+    def save(self, files: Mapping[str, Content], outcome: Mapping[str, Any] | None = None) -> None:
         """Store the run's files, and remove those of a different run that it replaces.
 
-        All are written under other names first, so that a failure leaves an earlier run whole.
+        All are written under other names first, so that a failure leaves an earlier run whole. `outcome` has the
+        keys of the record that are known only now.
         """
         held = self._held()
         self._check_replaceable(files, held)
@@ -121,7 +122,7 @@ class OutputFolder:
                         path.unlink()
             else:
                 names.update(held["files"])
-            _write_record(self.path, self.record | {"files": sorted(names)})
+            _write_record(self.path, {**self.record, **(outcome or {}), "files": sorted(names)})
         self._is_saved = True
 
     def reserve(self, names: list[str]) -> None:

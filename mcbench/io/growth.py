@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from mcbench.config.experiment import Experiment
-from mcbench.core.fitting import Options
+from mcbench.config.parameters import OPTIONS
 
 _GROWS: dict[str, Callable[[Any, Any], bool]] = {
     "methods": lambda old, new: set(old) <= set(new),
@@ -27,5 +27,5 @@ def adds_to(old: dict[str, Any], new: dict[str, Any], key: str) -> bool:
 
 
 def _values(spec: dict[str, Any], name: str) -> set[str]:
-    default = getattr(Experiment, name, Options._field_defaults.get(name, spec.get(name)))
+    default = getattr(Experiment, name, OPTIONS[name].default if name in OPTIONS else spec.get(name))
     return set(map(repr, spec["sweep"].get(name) or [spec["experiment"].get(name, default)]))

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from mcbench.config.parameters import AXES, Value, format_value
+from mcbench.config.parameters import AXES
 from mcbench.core.errors import InputError
+from mcbench.core.parameter import Value, format_value
 from mcbench.io.folder import read_record, read_table
 
 if TYPE_CHECKING:
@@ -23,6 +24,18 @@ SHAKY = "the rsd and rmse are less certain than their Monte Carlo errors say. Mo
 def is_shaky(table: pd.DataFrame) -> pd.Series:
     """Rows whose squared errors rest on fewer than about 100 tracks. Their own scatter is then a poor guide."""
     return table["rmse_mcse"] > 0.05 * table["rmse"] if "rmse" in table else pd.Series(False, table.index)
+
+
+def further_metrics(table: pd.DataFrame) -> list[str]:
+    """Those beyond D and the labels that have a value and deserve a first look: a motion's own quantities, or fits'."""
+    if "wrong_states" in table:
+        names = [
+            "wrong_states",
+            *(f"diffusion{state}_{end}" for state in ("", "_0") for end in ("bias", "rmse", "coverage")),
+        ]
+    else:
+        names = [name for name in table if name.endswith(("_bias", "_rmse")) and not name.startswith("sigma")]
+    return [name for name in names if name in table and table[name].notna().any()]
 
 
 def table_value(value: Value | list[float]) -> float | str:
@@ -51,8 +64,10 @@ class Results:
 
     @property
     def leading_metrics(self) -> list[str]:
+        if "wrong_states" in self.table:
+            return ["failed", *further_metrics(self.table)]
         names = ["correctness"] if "correctness" in self.table else ["bias", "rsd", "rmse"]
-        return names + [f"{names[-1]}_difference"] * ("reference" in self.run["spec"])
+        return names + [f"{names[-1]}_difference"] * ("reference" in self.run["spec"]) + further_metrics(self.table)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jax import lax
 from jaxtyping import Array, Bool, Float
 
 from mcbench.numerics.fused import log, sum_axes, sum_rows
+from mcbench.numerics.schedule import barrier, scan
 
 
 class Posterior(NamedTuple):
@@ -26,27 +26,27 @@ def forward_backward(
     highest = log_emissions[:, 0]
     for state in range(1, count):
         highest = jnp.maximum(highest, log_emissions[:, state])
-    emissions = lax.optimization_barrier(jnp.exp(log_emissions - highest[:, None]))
+    emissions = barrier(jnp.exp(log_emissions - highest[:, None]))
 
     def spread(weights: Array, matrix: Array) -> Array:
         return sum(matrix[state][:, None] * weights[state][None] for state in range(count)) / sum_rows(weights)[None]
 
     def forward(predicted: Array, emission: Array) -> tuple[Array, Array]:
-        return spread(predicted * lax.optimization_barrier(emission), transition), predicted
+        return spread(predicted * barrier(emission), transition), predicted
 
     def backward(ahead: Array, row: tuple[Array, Array]) -> tuple[Array, Array]:
-        emission, is_step = lax.optimization_barrier(row)
+        emission, is_step = barrier(row)
         return jnp.where(is_step[None], spread(ahead * emission, transition.T), 1), ahead
 
     ones = jnp.ones_like(emissions[0])
-    predicted = lax.scan(forward, ones * start[:, None], emissions)[1]
-    ahead = lax.scan(backward, ones, (emissions, valid), reverse=True)[1]
+    predicted = scan(forward, ones * start[:, None], emissions)[1]
+    ahead = scan(backward, ones, (emissions, valid), reverse=True)[1]
 
     filtered = predicted * emissions
-    evidence = lax.optimization_barrier(sum_axes(filtered))
+    evidence = barrier(sum_axes(filtered))
     joint = filtered * ahead
-    states = lax.optimization_barrier(jnp.where(valid[:, None], joint / sum_axes(joint)[:, None], 0))
-    leaving, entering = lax.optimization_barrier(((filtered / evidence[:, None])[:-1], (states / predicted)[1:]))
+    states = barrier(jnp.where(valid[:, None], joint / sum_axes(joint)[:, None], 0))
+    leaving, entering = barrier(((filtered / evidence[:, None])[:-1], (states / predicted)[1:]))
     pairs = jnp.stack(
         [jnp.stack([sum_rows(leaving[:, i] * entering[:, j]) for j in range(count)]) for i in range(count)]
     )

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 from jaxtyping import Array, Float
 
 from mcbench.core.blocks import Block
 from mcbench.numerics.fused import log, sum_axes, sum_rows
+from mcbench.numerics.schedule import barrier, scan
 
 # Added to every hypothesis, so that a wild step cannot underflow them all. Its square is still a float32.
 _FLOOR = 1e-17
@@ -72,9 +72,9 @@ class _Filter:
         """From a value for each state, that of each history's latest."""
         return jnp.tile(values, (self.older, *[1] * (values.ndim - 1)))
 
-    def begin(self, weight: Array, own: Array | None) -> _Belief:
+    def begin(self, weight: Array, stated: Array | None) -> _Belief:
         """After a first position, with nothing known of it before."""
-        spread = self.chain.variance + self.leaving * self.chain.motion + (0 if own is None else own[None])
+        spread = self.chain.variance + self.leaving * self.chain.motion + (0 if stated is None else stated[None])
         weight, spread = (
             jnp.broadcast_to(self.tiled(values), self.shape[1:]) for values in (weight / self.older, spread)
         )
@@ -90,7 +90,7 @@ class _Filter:
 
     def onward(self, belief: _Belief, frame: _Frame) -> tuple[_Belief, Float[Array, " track"]]:
         """As `advance`, but in a lane the row before a track starts afresh."""
-        belief, evidence = self.advance(belief, lax.optimization_barrier(frame))
+        belief, evidence = self.advance(belief, barrier(frame))
         if frame.lost is not None:
             belief = _either(frame.kind == 0, self.begin(self.chain.start, frame.variance), belief)
         return belief, evidence
@@ -102,9 +102,9 @@ class _Filter:
         fate = self.fate(frame)[None]
 
         spread, miss = belief.spread[:, None], (frame.step[:, None] + belief.offset)[:, :, None]
-        precision = lax.optimization_barrier(1 / (spread + variance + self.entering * motion))
+        precision = barrier(1 / (spread + variance + self.entering * motion))
         density = jnp.where(seen, _density(miss, precision), 1)
-        joint = lax.optimization_barrier(belief.weight[:, None] * self.transition * fate * density + _FLOOR)
+        joint = barrier(belief.weight[:, None] * self.transition * fate * density + _FLOOR)
         offset = miss * jnp.where(seen, (variance - self.blur * motion) * precision, 1)[None]
         # The variance after the update, written without a difference of large terms.
         rest = motion * (variance + motion * self.blur * (2 - 9 * self.blur))
@@ -116,9 +116,9 @@ class _Filter:
         dims, *kept = self.shape
         joint, spread = (array.reshape(-1, *kept) for array in (joint, spread))
         offset = offset.reshape(dims, -1, *kept).swapaxes(0, 1)
-        weight = lax.optimization_barrier(sum_rows(joint))
-        origin, evidence = lax.optimization_barrier((joint / weight[None], sum_rows(weight)))
-        mean = lax.optimization_barrier(sum_rows(origin[:, None] * offset))
+        weight = barrier(sum_rows(joint))
+        origin, evidence = barrier((joint / weight[None], sum_rows(weight)))
+        mean = barrier(sum_rows(origin[:, None] * offset))
         scatter = sum_rows(((offset - mean[None]) ** 2).swapaxes(0, 1)) / dims
         return _Belief(weight / evidence[None], mean, sum_rows(origin * (spread + scatter))), evidence
 
@@ -127,8 +127,8 @@ def log_likelihood(block: Block, chain: Chain, reach: Reach, history: int) -> Fl
     """Of each track's steps and its end, given that it has a first step."""
     forward = _Filter(block, chain, reach, history)
     advance = jax.checkpoint(forward.onward, prevent_cse=False)
-    evidence = lax.scan(advance, _first_belief(forward, block), _frames(block))[1]
-    constant = block.steps.shape[1] / 2 * math.log(2 * math.pi) * sum_rows(jnp.maximum(block.lags, 0))
+    evidence = scan(advance, _first_belief(forward, block), _frames(block))[1]
+    constant = block.steps.shape[1] / 2 * math.log(2 * math.pi) * sum_rows(jnp.maximum(block.spans, 0))
     return sum_rows(log(evidence)) - constant
 
 
@@ -137,12 +137,12 @@ def length_log_likelihood(block: Block, chain: Chain, reach: Reach) -> Float[Arr
     forward = _Filter(block, chain, reach, 1)
 
     def advance(shares: Array, frame: _Frame) -> tuple[Array, Array]:
-        weights = sum_rows(shares[:, None] * chain.transition) * forward.fate(lax.optimization_barrier(frame)) + _FLOOR
+        weights = sum_rows(shares[:, None] * chain.transition) * forward.fate(barrier(frame)) + _FLOOR
         shares = weights / sum_rows(weights)[None]
         shares = shares if frame.lost is None else jnp.where(frame.kind[None] == 0, chain.start, shares)
         return shares, sum_rows(weights)
 
-    return sum_rows(log(lax.scan(advance, _first_belief(forward, block).weight, _frames(block))[1]))
+    return sum_rows(log(scan(advance, _first_belief(forward, block).weight, _frames(block))[1]))
 
 
 def state_probabilities(block: Block, chain: Chain, reach: Reach, history: int) -> Float[Array, "frame state track"]:
@@ -154,21 +154,21 @@ def state_probabilities(block: Block, chain: Chain, reach: Reach, history: int) 
         return forward.onward(belief, frame)[0], belief
 
     def back(later: _Belief, row: tuple[_Frame, Array, _Belief]) -> tuple[_Belief, Array]:
-        frame, onward, earlier = lax.optimization_barrier(row)
+        frame, onward, earlier = barrier(row)
         fresh, went_on = (
             backward.begin(backward.ending(frame), frame.variance),
             backward.advance(later, frame._replace(step=-onward))[0],
         )
-        later = lax.optimization_barrier(_either(frame.following == 0, fresh, went_on))
+        later = barrier(_either(frame.following == 0, fresh, went_on))
         # [later history, earlier history, track]
         miss = (frame.step[:, None] + earlier.offset)[:, None] - later.offset[:, :, None]
         agreement = _density(miss, 1 / (later.spread[:, None] + earlier.spread[None])) + _FLOOR
         joint = sum_rows(later.weight[:, None] * crossing * agreement) * earlier.weight + _FLOOR**2
-        return later, sum_rows(lax.optimization_barrier(joint).reshape(forward.older, -1, joint.shape[-1]))
+        return later, sum_rows(barrier(joint).reshape(forward.older, -1, joint.shape[-1]))
 
-    beliefs = lax.scan(ahead, _first_belief(forward, block), frames)[1]
+    beliefs = scan(ahead, _first_belief(forward, block), frames)[1]
     rows = frames, _next(block.steps), beliefs
-    weights = lax.scan(back, backward.begin(chain.ending, None), rows, reverse=True)[1]
+    weights = scan(back, backward.begin(chain.ending, None), rows, reverse=True)[1]
     return weights / sum_axes(weights)[:, None]
 
 
@@ -188,7 +188,7 @@ def _first_belief(forward: _Filter, block: Block) -> _Belief:
 
 def _frames(block: Block) -> _Frame:
     variances = None if block.variances is None else block.variances[:, 1]
-    return _Frame(block.steps, block.lags, _next(block.lags), variances, block.lost)
+    return _Frame(block.steps, block.spans, _next(block.spans), variances, block.lost)
 
 
 def _next(rows: Array) -> Array:
@@ -196,5 +196,5 @@ def _next(rows: Array) -> Array:
 
 
 def _is_lost(block: Block, reach: Reach) -> Array:
-    frames, steps = sum_rows(jnp.abs(block.lags)), sum_rows(jnp.maximum(block.lags, 0))
+    frames, steps = sum_rows(jnp.abs(block.spans)), sum_rows(jnp.maximum(block.spans, 0))
     return (steps > 0) & (frames < reach.frames) & (steps < reach.steps)

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jaxtyping import Array, Float
 from numpy.polynomial import chebyshev
+
+from mcbench.numerics.schedule import barrier
 
 _GRID_PER_NODE = 3
 _NEWTON_STEPS = 3
@@ -23,7 +24,7 @@ def minimise(values: Float[Array, "node track"]) -> Float[Array, " track"]:
     grid = np.linspace(-1, 1, _GRID_PER_NODE * count + 1)
     series = np.linalg.inv(chebyshev.chebvander(nodes(count), count - 1))
     maps = [chebyshev.chebval(grid, series).T, chebyshev.chebder(series), chebyshev.chebder(series, 2)]
-    mapped = _apply(np.vstack(maps), lax.optimization_barrier(values))
+    mapped = _apply(np.vstack(maps), barrier(values))
     heights, slopes, curvatures = jnp.split(mapped, np.cumsum([len(rows) for rows in maps[:-1]]))
 
     lowest, point = heights[0], jnp.full_like(heights[0], -1)
@@ -36,7 +37,7 @@ def minimise(values: Float[Array, "node track"]) -> Float[Array, " track"]:
         # Where the polynomial is not convex, the floor sends the step downhill to the bracket's end.
         curvature = jnp.maximum(_evaluate(curvatures, point), 1e-6)
         point = jnp.clip(point - _evaluate(slopes, point) / curvature, low, high)
-    return lax.optimization_barrier(point)
+    return barrier(point)
 
 
 def interpolant(values: Float[Array, "node track"]) -> Callable[[Float[Array, "trial track"]], Array]:
@@ -47,10 +48,10 @@ def interpolant(values: Float[Array, "node track"]) -> Callable[[Float[Array, "t
 
 def _apply(matrix: Float[np.ndarray, "row node"], values: Float[Array, "node track"]) -> Float[Array, "row track"]:
     """The matrix times the values' offsets from the first. At this size XLA's own product is three times slower."""
-    offsets = lax.optimization_barrier(values[1:] - values[:1])
+    offsets = barrier(values[1:] - values[:1])
     columns = matrix.T[1:, :, None].astype(values.dtype)
     terms = [offset[None] * column for offset, column in zip(offsets, columns, strict=True)]
-    return lax.optimization_barrier(sum(terms[1:], terms[0]))
+    return barrier(sum(terms[1:], terms[0]))
 
 
 def _evaluate(coefficients: Float[Array, "degree track"], point: Float[Array, " track"]) -> Float[Array, " track"]:

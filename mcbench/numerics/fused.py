@@ -13,15 +13,9 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
 from mcbench.core.blocks import CHUNK, Block
+from mcbench.numerics.schedule import barrier, scan
 
 State = TypeVar("State")
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def unrolled(statistics: Function) -> Function:
-    """Marks a function whose time is in many trials of `fold_chunks`, so that the engine compiles it for that."""
-    statistics.is_unrolled = True  # type: ignore[attr-defined]
-    return statistics
 
 
 def fold_chunks(advance: Callable[[State, Block], State], state: State, block: Block) -> State:
@@ -29,18 +23,16 @@ def fold_chunks(advance: Callable[[State, Block], State], state: State, block: B
 
     A chunk is short enough for `advance` to unroll in Python. Chunks of nothing but padding are skipped.
     """
-    if len(block.lags) <= CHUNK:
+    if len(block.spans) <= CHUNK:
         return advance(state, block)
 
     chunks = jax.tree.map(lambda array: array.reshape(-1, CHUNK, *array.shape[1:]), block._replace(blur=None))  # type: ignore[arg-type]
 
     def visit(index: Array, state: State) -> State:
         # JAX 0.10 does not vectorise a loop that a dynamic slice has been fused into.
-        return advance(
-            state, lax.optimization_barrier(jax.tree.map(lambda array: array[index], chunks))._replace(blur=block.blur)
-        )
+        return advance(state, barrier(jax.tree.map(lambda array: array[index], chunks))._replace(blur=block.blur))
 
-    return lax.fori_loop(0, (chunks.lags[:, 0] > 0).any(axis=-1).sum(), visit, state)
+    return lax.fori_loop(0, (chunks.spans[:, 0] > 0).any(axis=-1).sum(), visit, state)
 
 
 def sum_rows(values: Float[Array, "row *rest"]) -> Float[Array, " *rest"]:
@@ -50,7 +42,7 @@ def sum_rows(values: Float[Array, "row *rest"]) -> Float[Array, " *rest"]:
 
 def count_steps(block: Block) -> Float[Array, " track"]:
     """Measured steps of each track."""
-    return sum_rows(jnp.minimum(block.lags, 1))
+    return sum_rows(jnp.minimum(block.spans, 1))
 
 
 @jax.custom_jvp
@@ -62,7 +54,7 @@ def log(values: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
     """
     if values.dtype != jnp.float64:
         return jnp.log(values)
-    values = lax.optimization_barrier(values)
+    values = barrier(values)
     bits = lax.bitcast_convert_type(values, jnp.int64)
     exponent = (bits - np.float64(0.5**0.5).view(np.int64)) >> 52
     mantissa = lax.bitcast_convert_type(bits - (exponent << 52), jnp.float64)
@@ -83,11 +75,11 @@ def running_sum(values: Array, dtype: DTypeLike | None = None) -> Array:
     """Cumulative sum over the leading axis. `jnp.cumsum` does not vectorise across tracks."""
     if len(values) > 4 * CHUNK:
         zero = jnp.zeros_like(values[0], dtype)
-        return lax.scan(lambda total, row: (total + row,) * 2, zero, lax.optimization_barrier(values))[1]
+        return scan(lambda total, row: (total + row,) * 2, zero, barrier(values))[1]
     values = values.astype(dtype or values.dtype)
     for power in range((len(values) - 1).bit_length()):
         padding = [(2**power, -(2**power), 0)] + [(0, 0, 0)] * (values.ndim - 1)
-        values = lax.optimization_barrier(values + lax.pad(values, jnp.zeros((), values.dtype), padding))
+        values = barrier(values + lax.pad(values, jnp.zeros((), values.dtype), padding))
     return values
 
 
@@ -117,10 +109,10 @@ def count_codes(codes: Int[Array, "row track"], kinds: int) -> Int[Array, "kind 
     chunks = codes.reshape(-1, min(len(codes), CHUNK), 1, codes.shape[1])
     wanted = jnp.arange(kinds, dtype=codes.dtype)[None, :, None]
     matches = [(chunks[:, row] == wanted).astype(jnp.int8) for row in range(chunks.shape[1])]
-    return lax.optimization_barrier(sum(matches[1:], matches[0]).astype(jnp.float32)).sum(axis=0).astype(jnp.int32)
+    return barrier(sum(matches[1:], matches[0]).astype(jnp.float32)).sum(axis=0).astype(jnp.int32)
 
 
 def newton_sums(values: Float[Array, " track"], slopes: Float[Array, "parameter track"]) -> tuple[Array, Array, Array]:
-    """A block's part of `mcbench.numerics.newton.Sums`."""
+    """A block's part of `mcbench.numerics.newton.ScoreSums`."""
     slopes = slopes.astype(jnp.float64)
     return values.astype(jnp.float64).sum(), slopes.sum(axis=1), slopes @ slopes.T

@@ -7,11 +7,12 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from mcbench.numerics.fused import best_state
+from mcbench.numerics.schedule import barrier
 
 _POINTS = 8
 
 
-def zoom(
+def grid_minimum(
     cost: Callable[[Float[Array, "trial track"]], Float[Array, "trial track"]],
     start: Float[Array, " track"],
     sweeps: int,
@@ -29,8 +30,8 @@ def zoom(
         turn = index.astype(start.dtype) - 1
         grid = jnp.where(turn < 0, start[None], -1 + (1 + 1e-6) * spacing * (turn + sweeps * place))
         near = best[0][None] + spacing * 4.5 ** (sweeps - turn) * around
-        points = lax.optimization_barrier(jnp.clip(jnp.where(turn < sweeps, grid, near), -1, 1))
-        costs = lax.optimization_barrier(jnp.nan_to_num(cost(points), nan=jnp.inf, posinf=jnp.inf))
+        points = barrier(jnp.clip(jnp.where(turn < sweeps, grid, near), -1, 1))
+        costs = barrier(jnp.nan_to_num(cost(points), nan=jnp.inf, posinf=jnp.inf))
         points, costs = jnp.concatenate([best[0][None], points]), jnp.concatenate([best[1][None], costs])
         chosen = best_state(-costs[None])
         return jnp.take_along_axis(points, chosen, 0)[0], jnp.take_along_axis(costs, chosen, 0)[0]

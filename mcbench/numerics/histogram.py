@@ -8,6 +8,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
+from mcbench.numerics.schedule import barrier
+
 _DROPPED_BITS = 18
 _FIRST = (127 - 24) << (23 - _DROPPED_BITS)
 _SIDE = 2048
@@ -20,7 +22,7 @@ def count(values: Float[Array, "*shape"], counted: Bool[Array, "*shape"]) -> Int
     bits = lax.bitcast_convert_type(jnp.abs(values).astype(jnp.float32), jnp.int32)
     size = jnp.clip((bits >> _DROPPED_BITS) - _FIRST, 0, _SIDE - 1)
     index = jnp.where(counted, jnp.where(values < 0, _SIDE - 1 - size, _SIDE + size), 2 * _SIDE)
-    index = lax.optimization_barrier(index.ravel())
+    index = barrier(index.ravel())
     return jnp.zeros(2 * _SIDE + 1, jnp.int32).at[index].add(1, mode="promise_in_bounds")[:-1]
 
 

@@ -8,11 +8,12 @@ from jaxtyping import Array, Float, Int
 
 from mcbench.core.blocks import Block
 from mcbench.numerics.fused import running_sum, sum_axes, sum_rows
+from mcbench.numerics.schedule import barrier
 
 _NEVER = 2**30
 
 
-class Path(NamedTuple):
+class Positions(NamedTuple):
     """Each track's frames and positions, from 0. Past its end the frame is `_NEVER`."""
 
     frames: Int[Array, "position track"]
@@ -20,9 +21,9 @@ class Path(NamedTuple):
 
     @classmethod
     def of(cls, block: Block) -> Self:
-        frames = jnp.where(block.lags > 0, running_sum(block.lags.astype(jnp.int32)), _NEVER)
+        frames = jnp.where(block.spans > 0, running_sum(block.spans.astype(jnp.int32)), _NEVER)
         frames = jnp.pad(frames, ((1, 1), (0, 0)), constant_values=((0, _NEVER), (0, 0)))
-        return cls(*lax.optimization_barrier((frames, jnp.pad(running_sum(block.steps), ((1, 1), (0, 0), (0, 0))))))
+        return cls(*barrier((frames, jnp.pad(running_sum(block.steps), ((1, 1), (0, 0), (0, 0))))))
 
 
 class Curve(NamedTuple):
@@ -34,24 +35,24 @@ class Curve(NamedTuple):
     partners: Int[Array, "step track"]  # for each position, the first later one that it has not been paired with
 
 
-def empty_curve(path: Path, capacity: int) -> Curve:
+def empty_curve(path: Positions, capacity: int) -> Curve:
     rows, tracks = path.frames.shape
     blank = jnp.zeros((capacity, tracks), path.positions.dtype)
     partners = jnp.broadcast_to(jnp.arange(1, rows - 1, dtype=jnp.int32)[:, None], (rows - 2, tracks))
     return Curve(blank, blank, jnp.int32(0), partners)
 
 
-def extend_curve(curve: Curve, path: Path, points: Int[Array, ""]) -> Curve:
+def extend_curve(curve: Curve, path: Positions, points: Int[Array, ""]) -> Curve:
     """Fill the curve up to this many points. Each costs one pass along the track, however long its gaps."""
 
     def add_point(curve: Curve) -> Curve:
         ends = jnp.take_along_axis(path.frames, curve.partners, axis=0, mode="promise_in_bounds")
-        spans = lax.optimization_barrier(jnp.where(ends < _NEVER, ends - path.frames[:-2], _NEVER))
+        spans = barrier(jnp.where(ends < _NEVER, ends - path.frames[:-2], _NEVER))
         lag = spans.min(axis=0)
         paired = (spans == lag[None]) & (spans < _NEVER)
         partners = jnp.broadcast_to(curve.partners[:, None], path.positions[:-2].shape)
         targets = jnp.take_along_axis(path.positions, partners, axis=0, mode="promise_in_bounds")
-        squares = sum_axes((lax.optimization_barrier(targets) - path.positions[:-2]) ** 2)
+        squares = sum_axes((barrier(targets) - path.positions[:-2]) ** 2)
         msd = sum_rows(jnp.where(paired, squares, 0)) / jnp.maximum(sum_rows(paired.astype(squares.dtype)), 1)
         lags = curve.lags.at[curve.points].set(lag.astype(msd.dtype))
         return Curve(lags, curve.msd.at[curve.points].set(msd), curve.points + 1, curve.partners + paired)

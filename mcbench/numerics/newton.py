@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize
+import scipy
 
 _MEMORY = 6
 
 
-class Sums(NamedTuple):
+class ScoreSums(NamedTuple):
     """A log-likelihood, its gradient, and the sum of each track's gradient times itself."""
 
     value: float
@@ -17,13 +17,13 @@ class Sums(NamedTuple):
     outer: np.ndarray
 
 
-Evaluate = Callable[[np.ndarray], Sums]
+Evaluate = Callable[[np.ndarray], ScoreSums]
 Bounds = tuple[np.ndarray, np.ndarray]
 
 
 class Maximum(NamedTuple):
     point: np.ndarray
-    sums: Sums
+    sums: ScoreSums
     converged: bool
 
 
@@ -65,7 +65,7 @@ def maximise(
     return Maximum(point, sums, False)
 
 
-def information(evaluate: Evaluate, point: np.ndarray, sums: Sums, bounds: Bounds) -> np.ndarray:
+def information(evaluate: Evaluate, point: np.ndarray, sums: ScoreSums, bounds: Bounds) -> np.ndarray:
     """Minus the Hessian, from differences of the gradient. `sums` is `evaluate(point)`."""
     steps = np.where(point + 0.004 < bounds[1], 0.004, -0.004)
     rows = np.array([(sums.gradient - evaluate(point + move).gradient) / move.sum() for move in np.diag(steps)])
@@ -112,6 +112,6 @@ def _curvature(outer: np.ndarray, pairs: list[tuple[np.ndarray, np.ndarray]]) ->
 def _bounded_step(curvature: np.ndarray, gradient: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """The top of the quadratic model within a box."""
     sizes = np.sqrt(curvature.diagonal())
-    factor = linalg.cholesky(curvature / np.outer(sizes, sizes) + 1e-9 * np.eye(len(sizes)))
-    target = linalg.solve_triangular(factor, gradient / sizes, trans="T")
-    return optimize.lsq_linear(factor, target, (low * sizes, high * sizes), method="bvls").x / sizes
+    factor = scipy.linalg.cholesky(curvature / np.outer(sizes, sizes) + 1e-9 * np.eye(len(sizes)))
+    target = scipy.linalg.solve_triangular(factor, gradient / sizes, trans="T")
+    return scipy.optimize.lsq_linear(factor, target, (low * sizes, high * sizes), method="bvls").x / sizes

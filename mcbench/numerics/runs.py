@@ -2,10 +2,10 @@
 
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jaxtyping import Array, Float, Int
 
-from mcbench.core.fitting import UNLABELLED
+from mcbench.core.methods import UNLABELLED
+from mcbench.numerics.schedule import scan
 
 
 def enforce_duration(labels: Int[Array, "step track"], least: Int[Array, ""]) -> Int[Array, "step track"]:
@@ -20,13 +20,13 @@ def enforce_duration(labels: Int[Array, "step track"], least: Int[Array, ""]) ->
             length = jnp.where(label == run[0], run[1] + 1, 1)
             return (label, length), length
 
-        return lax.scan(extend, (nothing, jnp.zeros(nothing.shape, jnp.int32)), labels, reverse=reverse)[1]
+        return scan(extend, (nothing, jnp.zeros(nothing.shape, jnp.int32)), labels, reverse=reverse)[1]
 
     def fill(values: Array, reverse: bool) -> Array:
         def carry(last: Array, value: Array) -> tuple[Array, Array]:
             return (jnp.where(value == UNLABELLED, last, value),) * 2
 
-        return lax.scan(carry, nothing, values, reverse=reverse)[1]
+        return scan(carry, nothing, values, reverse=reverse)[1]
 
     lasting = jnp.where(lengths(False) + lengths(True) - 1 >= least, labels, UNLABELLED)
     filled = fill(fill(lasting, False), True)

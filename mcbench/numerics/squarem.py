@@ -1,4 +1,4 @@
-"""Faster convergence for EM and variational updates."""
+"""SQUAREM: faster convergence for EM and variational updates."""
 
 from collections.abc import Callable
 from typing import NamedTuple

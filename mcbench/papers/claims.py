@@ -25,12 +25,12 @@ class Measured(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """It holds if `found` lies between `low` and `high`."""
+    """It holds if `result` lies between `low` and `high`."""
 
     where: str
     claim: str
     measured: str
-    found: Measured
+    result: Measured
     low: float = -math.inf
     high: float = math.inf
 
@@ -42,12 +42,12 @@ class Claim(NamedTuple):
 
     @property
     def holds(self) -> str:
-        least, most = self.found.value - 2 * self.found.error, self.found.value + 2 * self.found.error
+        least, most = self.result.value - 2 * self.result.error, self.result.value + 2 * self.result.error
         if self.low <= least and most <= self.high:
             return "yes"
         return "no" if most < self.low or least > self.high else "undecided"
 
 
 def claims_table(claims: list[Claim]) -> pd.DataFrame:
-    rows = [(c.where, c.claim, c.measured, *c.found, c.criterion, c.holds) for c in claims]
+    rows = [(c.where, c.claim, c.measured, *c.result, c.criterion, c.holds) for c in claims]
     return pd.DataFrame(rows, columns=["where", "claim", "measured", "value", "value_mcse", "criterion", "holds"])

@@ -6,15 +6,11 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mcbench.api.sweep import sweep
-from mcbench.engine.devices import Progress
 from mcbench.io.results import Results
 from mcbench.papers.bosch.runs import WINDOWED
+from mcbench.papers.paper import Simulations, Tables
 from mcbench.plots.sweeps import draw_sweep
 from mcbench.sweeps.spec import Spec
-
-TITLE = "Correctness maps"
-TRACKS = 100
 
 _SEGMENTS = [3, 5, 7, 11, 15, 21, 31]
 _SPECS: dict[str, dict[str, Any]] = {
@@ -33,14 +29,8 @@ _SPECS: dict[str, dict[str, Any]] = {
 }
 
 
-def compute(tracks: int, seed: int, device: str, progress: Progress | None) -> dict[str, pd.DataFrame]:
-    options: dict[str, Any] = {
-        "method": [*WINDOWED, "vbspt"],
-        "tracks": tracks,
-        "seed": seed,
-        "device": device,
-    }
-    return {name: sweep(spec, **options, progress=progress).table for name, spec in _SPECS.items()}
+def compute(simulations: Simulations) -> Tables:
+    return {name: simulations.sweep(spec | {"methods": [*WINDOWED, "vbspt"]}) for name, spec in _SPECS.items()}
 
 
 def draw(table: Callable[[str], pd.DataFrame]) -> Iterator[tuple[str, Figure]]:

@@ -1,7 +1,6 @@
 """Maps of the best classifier and of each one's best segment, ranked on the steps that all of them labelled."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,8 +9,7 @@ from matplotlib.colors import BoundaryNorm, Colormap, ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from mcbench.core.fitting import LEAST_LABELLED, MOST_ABSTENTION
-from mcbench.core.registry import METHODS
+from mcbench.core.methods import LEAST_LABELLED, MOST_ABSTENTION
 from mcbench.plots.charts import Scale, colour_bar, heatmap
 from mcbench.plots.grid import Grid, View
 from mcbench.plots.style import is_limit, label, method_style, panels
@@ -37,8 +35,20 @@ def draw_best(view: View) -> Iterator[tuple[str, Figure]]:
             _best_method(grid if len(others) < 2 else Grid("", at_best[0], at_best[1], others, grid.methods)),
         )
     if others:
-        own = view.results.run.get("own_methods", {})
-        yield "best_segment", _best_segment(Grid("", values, errors, others, grid.methods), segments, own)
+        windowed = _reads_segment(view, where)
+        columns = [column for column, name in enumerate(grid.methods) if name in windowed] or range(len(grid.methods))
+        methods = [grid.methods[column] for column in columns]
+        yield (
+            "best_segment",
+            _best_segment(Grid("", values[..., columns], errors[..., columns], others, methods), segments),
+        )
+
+
+def _reads_segment(view: View, axis: int) -> set[str]:
+    """The methods whose results change along the axis."""
+    grid = view.grid("correctness")
+    changes = np.ptp(np.nan_to_num(grid.values), axis=axis).reshape(-1, len(grid.methods)).any(axis=0)
+    return {name for name, changed in zip(grid.methods, changes, strict=True) if changed}
 
 
 def _candidates(view: View) -> Grid:
@@ -91,13 +101,11 @@ def _best_method(grid: Grid) -> Figure:
     return figure
 
 
-def _best_segment(grid: Grid, segments: Scale, own: dict[str, Any]) -> Figure:
-    options = [own[name]["options"] if name in own else METHODS[name].options for name in grid.methods]
-    windowed = [(column, name) for column, name in enumerate(grid.methods) if "segment" in options[column]]
+def _best_segment(grid: Grid, segments: Scale) -> Figure:
     slices, colours = grid.slices(2), _levels("viridis", len(segments.values))
-    figure, axes = panels(len(slices), len(windowed), width=3.0, sharey=True)
+    figure, axes = panels(len(slices), len(grid.methods), width=3.0, sharey=True)
     for row, (index, caption) in zip(axes, slices, strict=True):
-        for panel, (column, name) in zip(row, windowed, strict=True):
+        for panel, (column, name) in zip(row, enumerate(grid.methods), strict=True):
             chosen, _, _, tied = _choose(
                 *(a[..., column][index][..., segments.order] for a in (grid.values, grid.errors))
             )

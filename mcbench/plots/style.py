@@ -1,20 +1,27 @@
 """The look that all figures share, and how they are saved."""
 
+import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 
 from mcbench.config.parameters import AXES, OPTIONS
-from mcbench.core.registry import METHODS
 from mcbench.io.files import replacing
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-_OWN_COLOURS = ("#882255", "#999933", "#332288", "#44AA99", "#663300", "#AA4499")
+_SPARE_COLOURS = ("#882255", "#999933", "#332288", "#44AA99", "#663300", "#AA4499")
+_LIMITS = ("bound", "ceiling")
+_METHOD_COLOURS = {
+    **dict(zip(("mle1", "mle2", "olsf", "cve", "pooled", "population"), COLOURS, strict=True)),
+    **dict(zip(("msd", "confinement", "gyration", "mle", "vbspt", "switching"), COLOURS, strict=True)),
+    **dict.fromkeys(_LIMITS, "black"),
+}
 
 LABELS = {
     "x": "$x = \\sigma^2/(D\\,\\Delta t)$",
@@ -23,7 +30,7 @@ LABELS = {
     "lags": "MSD points fitted",
     "share": "share labelled fast",
     "min_duration": "least duration of a state (steps)",
-    "coverage": "share of 95% intervals that hold the true D",
+    "coverage": "95% intervals that hold the true D",
     "ratio": "fast D / slow D",
     "correctness": "correctness (share of labels right)",
     "bias": "bias / true D",
@@ -34,6 +41,7 @@ LABELS = {
     "rmse_difference": "rmse less the reference's",
     "correctness_difference": "correctness less the reference's",
     "failed": "share with no answer",
+    "wrong_states": "share with the wrong number of states",
     "zero_diffusion": "share with D ≤ 0",
     "zero_sigma": "share with σ² ≤ 0",
 }
@@ -51,7 +59,14 @@ _SETTINGS: Any = {
 
 
 def label(name: str) -> str:
-    return LABELS.get(name) or (AXES[name].label if name in AXES else name)
+    """Of an axis or a metric. That of another quantity than D, such as `speed_bias`, is worded as D's is."""
+    if name in LABELS or name in AXES:
+        return LABELS.get(name) or AXES[name].label
+    if not (parts := re.fullmatch(r"(\w+?)(?:_(\d))?_(bias|rsd|rmse|coverage)", name)):
+        return name
+    quantity, state, metric = parts.groups()
+    symbol = {"diffusion": "D", "sigma": "σ"}.get(quantity, quantity)
+    return (f"state {state}: " if state else "") + LABELS[metric].replace("true D", f"true {symbol}")
 
 
 def panels(rows: int, columns: int, width: float = 3.3, height: float = 2.7, **options: Any) -> tuple[Figure, Any]:
@@ -65,23 +80,23 @@ def house_style() -> AbstractContextManager[None]:
     return matplotlib.rc_context(_SETTINGS)
 
 
-def method_style(name: str, along: str = "", among: Sequence[str] = ()) -> dict[str, Any]:
-    """Each method keeps its colour in every figure. A limit is black, and a method that ignores the axis is dashed.
+def method_style(name: str, among: Sequence[str] = ()) -> dict[str, Any]:
+    """The usual methods keep their colours. Others take spare ones, in their order `among` a figure's methods."""
+    if name in _METHOD_COLOURS:
+        return {"label": name, "color": _METHOD_COLOURS[name]}
+    place = [other for other in (*among, name) if other not in _METHOD_COLOURS].index(name)
+    # Legends leave out a label that starts with an underscore.
+    return {"label": " " * name.startswith("_") + name, "color": _SPARE_COLOURS[place % len(_SPARE_COLOURS)]}
 
-    Users' methods take colours of their own, in their order `among` a figure's methods.
-    """
-    if name not in METHODS:
-        place = [other for other in (*among, name) if other not in METHODS].index(name)
-        # Legends leave out a label that starts with an underscore.
-        return {"label": " " * name.startswith("_") + name, "color": _OWN_COLOURS[place % len(_OWN_COLOURS)]}
-    method = METHODS[name]
-    family = [other for other in METHODS.values() if other.is_classifier == method.is_classifier]
-    style = {"label": name, "color": "black" if method.is_limit else COLOURS[family.index(method) % len(COLOURS)]}
-    return style | ({"linestyle": "--", "marker": ""} if along in OPTIONS and along not in method.options else {})
+
+def line_style(name: str, axis: str, values: np.ndarray, among: Sequence[str] = ()) -> dict[str, Any]:
+    """A method that ignores the option along the axis is dashed."""
+    is_flat = axis in OPTIONS and len(values) > 1 and (values == values[0]).all()
+    return method_style(name, among) | ({"linestyle": "--", "marker": ""} if is_flat else {})
 
 
 def is_limit(name: str) -> bool:
-    return name in METHODS and METHODS[name].is_limit
+    return name in _LIMITS
 
 
 def save_figure(figure: Figure, stem: Path) -> list[Path]:

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mcbench.io.results import Results
+from mcbench.io.results import Results, further_metrics
 from mcbench.plots.best import draw_best
 from mcbench.plots.charts import BANDS, colour_bar, colour_scale, curve, heatmap, plain_log_ticks
 from mcbench.plots.grid import Grid, View
-from mcbench.plots.style import COLOURS, is_limit, label, method_style, panels
+from mcbench.plots.style import COLOURS, is_limit, label, line_style, panels
 
 
 def draw_sweep(results: Results, metrics: list[str], at: Mapping[str, object]) -> Iterator[tuple[str, Figure]]:
@@ -40,11 +40,14 @@ def _informative(view: View, grid: Grid) -> Grid:
             else grid
         )
     idle = view.results.run["spec"].get("reference") if grid.metric.endswith("_difference") else None
-    kept = [i for i, name in enumerate(grid.methods) if name != idle and not (is_limit(name) and "bias" in grid.metric)]
-    kept = kept or list(range(len(grid.methods)))
-    return Grid(
-        grid.metric, grid.values[..., kept], grid.errors[..., kept], grid.scales, [grid.methods[i] for i in kept]
-    )
+    shown = [
+        i for i, name in enumerate(grid.methods) if name != idle and not (is_limit(name) and "bias" in grid.metric)
+    ]
+    if grid.metric in further_metrics(view.results.table):  # which only some methods give
+        shown = [i for i in shown if np.isfinite(grid.values[..., i]).any()]
+    shown = shown or list(range(len(grid.methods)))
+    methods = [grid.methods[i] for i in shown]
+    return Grid(grid.metric, grid.values[..., shown], grid.errors[..., shown], grid.scales, methods)
 
 
 def _heatmaps(grid: Grid) -> Figure:
@@ -69,7 +72,9 @@ def _curves(grid: Grid) -> Figure:
     for panel, (index, caption) in zip(row, slices, strict=True):
         for column, method in enumerate(grid.methods):
             values, errors = grid.values[index][..., column], grid.errors[index][..., column]
-            curve(panel, grid.scales[0], values, errors, **method_style(method, grid.scales[0].name, grid.methods))
+            curve(
+                panel, grid.scales[0], values, errors, **line_style(method, grid.scales[0].name, values, grid.methods)
+            )
         panel.set_title(caption, wrap=True)
     _value_axis(row[0], grid.metric, np.stack([grid.values[index] for index, _ in slices]))
     row[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
@@ -89,7 +94,7 @@ def _points(grid: Grid) -> Figure:
 
 
 def _is_signed(metric: str) -> bool:
-    return metric == "bias" or metric.endswith("_difference")
+    return metric.endswith(("bias", "_difference"))
 
 
 def _value_axis(panel: Axes, metric: str, values: np.ndarray) -> None:

@@ -1,6 +1,6 @@
 """Common random numbers.
 
-Each number is a hash of the seed, the replicate, its source, the track and its place in the track.
+Each number is a hash of the seed, the replicate, its stream, the track and its place in the track.
 It depends on nothing else: not on a cell's values, the track's length, the block or the device.
 """
 
@@ -14,49 +14,52 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float32, UInt32
 
+from mcbench.config.parameters import PROCESSES
+from mcbench.numerics.schedule import barrier
+
 _ROTATIONS = (13, 15, 26, 6), (17, 29, 16, 24)
 
 
-class Source(IntEnum):
-    """Independent streams. The numbers are part of what a seed means, so they never change."""
+class Stream(IntEnum):
+    """The simulator's own; motions and effects name theirs. The numbers are part of what a seed means."""
 
     MOTION = 0
     ERROR = 1
     BLUR = 2
     DARK = 3
     START = 4  # the first state
-    SIGMA = 5
     LENGTH = 6
     LIFE = 7
     SWITCH = 8
     PLACE = 9
-    MISLINK = 10
-    OFFSET = 11
+
+
+STREAMS = (*Stream, *(stream for process in PROCESSES for stream in process.streams))
 
 
 @lru_cache(256)
-def source_keys(seed: int, replicate: int) -> UInt32[np.ndarray, "source 2"]:
-    sequences = (np.random.SeedSequence(seed, spawn_key=(replicate, source)) for source in Source)
+def stream_keys(seed: int, replicate: int) -> UInt32[np.ndarray, "stream 2"]:
+    sequences = (np.random.SeedSequence(seed, spawn_key=(replicate, stream)) for stream in range(max(STREAMS) + 1))
     return np.stack([sequence.generate_state(2) for sequence in sequences])
 
 
-class Noise(NamedTuple):
-    """The random numbers of some tracks. More rows or dimensions extend fewer."""
+class TrackNoise(NamedTuple):
+    """The `Noise` of some tracks. More rows or dimensions extend fewer."""
 
-    keys: UInt32[Array, "source 2"]
+    keys: UInt32[Array, "stream 2"]
     tracks: UInt32[Array, " track"]
 
-    def uniform(self, source: Source, rows: int = 1) -> Float32[Array, "row track"]:
+    def uniform(self, stream: int, rows: int = 1) -> Float32[Array, "row track"]:
         """Numbers strictly between 0 and 1."""
-        bits, _ = threefry(self.keys[source], self.tracks[None], lax.iota(jnp.uint32, rows)[:, None])
-        return lax.optimization_barrier(_fraction(bits, 23))
+        bits, _ = threefry(self.keys[stream], self.tracks[None], lax.iota(jnp.uint32, rows)[:, None])
+        return barrier(_fraction(bits, 23))
 
-    def normal(self, source: Source, rows: int = 1, dims: int = 1) -> Float32[Array, "row dim track"]:
+    def normal(self, stream: int, rows: int = 1, dims: int = 1) -> Float32[Array, "row dim track"]:
         """Standard normal numbers, by the Box-Muller transform."""
         places = 3 * lax.iota(jnp.uint32, rows)[:, None, None] + lax.iota(jnp.uint32, dims)[None, :, None]
-        for_radius, for_angle = threefry(self.keys[source], self.tracks[None, None], places)
+        for_radius, for_angle = threefry(self.keys[stream], self.tracks[None, None], places)
         radius = jnp.sqrt(-2 * jnp.log(_fraction(for_radius, 31)))
-        return lax.optimization_barrier(radius * _sine(math.pi * (_fraction(for_angle, 23) - 0.5)))
+        return barrier(radius * _sine(math.pi * (_fraction(for_angle, 23) - 0.5)))
 
 
 def threefry(key: UInt32[Array, "2"], left: Array, right: Array) -> tuple[Array, Array]:

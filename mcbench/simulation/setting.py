@@ -1,18 +1,21 @@
-"""An experiment as the numbers that the simulator takes: lengths in √(D·dt) of the fastest state, time in frames."""
+"""An experiment as the numbers that the simulator takes: lengths in √(D·dt) for the largest D, time in frames."""
 
 import itertools
 import math
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import jax
 import numpy as np
 
 from mcbench.config.experiment import Experiment
 from mcbench.config.states import Places
-from mcbench.core.fitting import Model
+from mcbench.core.model import Model
+from mcbench.core.processes import Effect, Motion, Process, Values
 from mcbench.simulation.sampling import Sampling
 
 Numbers = tuple[float, ...]
+Kind = TypeVar("Kind", bound=Process)
 
 
 class Switching(NamedTuple):
@@ -37,63 +40,88 @@ class Switching(NamedTuple):
         return cls(tuple(map(_cumulative, rows)), states.places, pixel, tuple(mean), tuple(scatter))
 
 
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Applied(Generic[Kind]):
+    """A motion or an effect, with its values in the order of its parameters."""
+
+    process: Kind = field(metadata={"static": True})
+    numbers: tuple[Any, ...]
+
+    @property
+    def values(self) -> Values:
+        return {parameter.name: value for parameter, value in zip(self.process.parameters, self.numbers, strict=True)}
+
+
 class Setting(NamedTuple):
     """Everything about an experiment but the sizes of D and σ. Cells that share it share their walks.
 
-    What an experiment lacks is None, and is left out of the compiled program.
+    What an experiment lacks is None or empty, and is left out of the compiled program.
     """
 
     sampling: Sampling
     start: Numbers  # cumulative chances of all first states but the last
     switching: Switching | None
-    diffusions: Numbers  # over the fastest
+    diffusions: Numbers  # over the largest
     sigmas: Numbers  # over the largest
     hazards: Numbers | None  # -ln(chance to survive a frame)
-    sigma_spread: float
     blur: float | None
-    mislinks: tuple[float, float] | None  # their share and distance
     field: Numbers  # extent along each axis
+    motions: tuple[Applied[Motion], ...]
+    effects: tuple[Applied[Effect], ...]
 
     @classmethod
     def of(cls, experiment: Experiment) -> Self:
         states, unit = experiment.states, experiment.step_length or 1
         sigmas, losses = experiment.by_state("sigma"), experiment.by_state("bleaching")
-        field = (experiment.field, experiment.field, 0.0)
+        extent = (experiment.field, experiment.field, 0.0)
         if states.places and not experiment.field:
             height, width = states.places.image.shape
-            field = (width * states.places.pixel, (height if height > 1 else width) * states.places.pixel, 0.0)
+            extent = (width * states.places.pixel, (height if height > 1 else width) * states.places.pixel, 0.0)
+
+        def applied(process: Kind) -> Applied[Kind]:
+            return Applied(process, tuple(experiment.values_of(process).values()))
+
         return cls(
             Sampling.of(experiment),
             _cumulative(states.start),
             Switching.of(experiment) if states.switches else None,
-            tuple(diffusion / (experiment.diffusions[0] or 1) for diffusion in experiment.diffusions),
+            tuple(diffusion / (max(experiment.diffusions) or 1) for diffusion in experiment.diffusions),
             tuple(sigma / max(sigmas) if any(sigmas) else 1.0 for sigma in sigmas),
             tuple(max(-math.log1p(-chance), 1e-30) for chance in losses) if any(losses) else None,
-            experiment.sigma_spread,
             experiment.blur or None,
-            (experiment.mislinks, (experiment.mislink_distance or 0) / unit) if experiment.mislinks else None,
-            tuple(extent / unit for extent in field[: experiment.dims]),
+            tuple(side / unit for side in extent[: experiment.dims]),
+            tuple(applied(process) for process in experiment.processes if isinstance(process, Motion)),
+            tuple(applied(process) for process in experiment.processes if isinstance(process, Effect)),
         )
+
+    @property
+    def by_state(self) -> dict[str, Numbers]:
+        """The true quantities that a state fixes."""
+        moving = {each.name: motion.values[each.name] for motion in self.motions for each in motion.process.quantities}
+        return {"diffusion": self.diffusions} | moving
 
     def for_device(self) -> Self:
         return jax.tree.map(lambda leaf: leaf.image if isinstance(leaf, Places) else np.float32(leaf), self)
 
 
 def true_model(experiment: Experiment, occupancy: np.ndarray) -> Model:
-    """The experiment as a method would describe it, in the simulator's units."""
-    states, unit = experiment.states, experiment.step_length
+    """The experiment as a classifier would describe it, in the simulator's units."""
+    states = experiment.states
     rates = np.zeros((len(occupancy),) * 2) if states.rates is None else states.rates * experiment.interval
     losses = np.array(experiment.by_state("bleaching"))
-    return Model(
-        np.array(experiment.diffusions) / experiment.diffusions[0],
-        (np.array(experiment.sigmas) / unit) ** 2 * math.exp(2 * experiment.sigma_spread**2),
+    model = Model(
+        np.array(experiment.diffusions) / max(experiment.diffusions),
+        (np.array(experiment.sigmas) / experiment.step_length) ** 2,
         occupancy,
         np.array(states.start),
         None if states.places else rates,
         -np.log1p(-losses) if np.ptp(losses) else None,  # an even loss says nothing about the states
-        (experiment.mislinks, ((experiment.mislink_distance or 0) / unit) ** 2) if experiment.mislinks else None,
-        exact=not (states.places or experiment.sigma_spread or (states.switches and experiment.substeps > 1)),
+        exact=not (states.places or (states.switches and experiment.substeps > 1)),
     )
+    for process in experiment.processes:
+        model = process.in_model(model, experiment.values_of(process))
+    return model
 
 
 def _cumulative(chances: Numbers) -> Numbers:

@@ -14,7 +14,8 @@ from typing import Any
 
 from mcbench.core.errors import InputError, require_known
 from mcbench.core.version import __version__
-from mcbench.sweeps.runners import Local, Place, Result, Task
+from mcbench.engine.devices import Place
+from mcbench.sweeps.runners import Item, Local, Result
 
 BUNDLE_SECONDS = 1.0
 """Tasks go to a worker in bundles of about this much work, beside which the scheduler's time is small."""
@@ -69,16 +70,16 @@ class Cluster:
         with self._explained():
             while not self._count_slots():
                 time.sleep(0.5)
-            found = client.run(self._entry, __version__, device)
-        kinds = sorted({numerics["device"] for numerics, *_ in found.values() if "device" in numerics})
+            workers = client.run(self._entry, __version__, device)
+        kinds = sorted({numerics["device"] for numerics, *_ in workers.values() if "device" in numerics})
         if len(kinds) > 1:
             raise InputError(
                 f"The workers have different devices ({', '.join(kinds)}), whose results differ in the last digits. "
                 "Start workers of one kind, or pass --device cpu."
             )
-        first = next(iter(found.values()))[0]
+        first = next(iter(workers.values()))[0]
         self._numerics = Local("cpu").numerics() | {name: first.get(name, "") for name in ("device", "machine")}
-        for worker, (numerics, *_) in found.items():
+        for worker, (numerics, *_) in workers.items():
             self._require_alike(worker, numerics)
         self.device = self._numerics["device"]
         self.platform = self.device.split()[0]
@@ -86,7 +87,7 @@ class Cluster:
     def numerics(self) -> dict[str, str]:
         return self._numerics
 
-    def map(self, function: Callable[[Task, Place], Result], tasks: Iterable[Task], count: int) -> Iterator[Result]:
+    def map(self, function: Callable[[Item, Place], Result], tasks: Iterable[Item], count: int) -> Iterator[Result]:
         tasks, size = iter(tasks), 1
         pending: deque[Any] = deque()
         try:
@@ -126,10 +127,10 @@ class Cluster:
         ready = [pending.popleft()]
         while pending and pending[0].status == ready[0].status == "finished":
             ready.append(pending.popleft())
-        found = self._client.gather(ready)
-        for numerics, worker, _ in found:
+        bundles = self._client.gather(ready)
+        for numerics, worker, _ in bundles:
             self._require_alike(worker, numerics)
-        return [outcome for _, _, outcome in found]
+        return [outcome for _, _, outcome in bundles]
 
     def _count_slots(self) -> int:
         slots, self._looked = sum(self._client.nthreads().values()), time.monotonic()
@@ -168,9 +169,9 @@ def _entry_point() -> Callable[..., Any]:
         from importlib import import_module, util
 
         worker = import_module("distributed").get_worker().address if payload else ""
-        found = import_module("mcbench").__version__ if util.find_spec("mcbench") else "not installed"
-        if found != version:
-            return {"mcbench": found}, worker, None
+        installed = import_module("mcbench").__version__ if util.find_spec("mcbench") else "not installed"
+        if installed != version:
+            return {"mcbench": installed}, worker, None
         numerics, outcome = import_module("mcbench.sweeps.cluster").work(device, expected, payload)
         return numerics, worker, outcome
 

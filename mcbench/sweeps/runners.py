@@ -4,27 +4,17 @@ import itertools
 import platform
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import jax
 import numpy as np
 
 import mcbench.core.version
-from mcbench.config.parameters import Parameter
 from mcbench.core.errors import InputError
-from mcbench.engine.devices import choose_device, describe_device, map_in_order, thread_count
+from mcbench.engine.devices import Place, choose_device, describe_device, map_in_order, thread_count
 
-Task = TypeVar("Task")
+Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-_THREADS = Parameter("threads", "Tasks that run at once", 1, 4096, whole=True)
-
-
-class Place(NamedTuple):
-    """Where a task runs, and the threads that it may use."""
-
-    device: Any
-    threads: int
 
 
 class Runner(Protocol):
@@ -32,7 +22,7 @@ class Runner(Protocol):
     platform: str
     slots: int  # tasks that run at once
 
-    def map(self, function: Callable[[Task, Place], Result], tasks: Iterable[Task], count: int) -> Iterator[Result]:
+    def map(self, function: Callable[[Item, Place], Result], tasks: Iterable[Item], count: int) -> Iterator[Result]:
         """The results of `count` tasks in order, with only a few in flight."""
 
     def numerics(self) -> dict[str, str]:
@@ -47,15 +37,15 @@ class Local:
         self.devices = [each for each in jax.local_devices(backend=first.platform) if _is_like(each, first)]
         self.device, self.platform = describe_device(first), first.platform
         usual = max(thread_count(first) * (1 if self.platform == "cpu" else len(self.devices)), len(self.devices))
-        self.slots = usual if threads is None else _THREADS.parse(threads)
+        self.slots = threads or usual
         self._turns, self._thread = itertools.count(), threading.local()
 
-    def map(self, function: Callable[[Task, Place], Result], tasks: Iterable[Task], count: int) -> Iterator[Result]:
+    def map(self, function: Callable[[Item, Place], Result], tasks: Iterable[Item], count: int) -> Iterator[Result]:
         # With too few tasks to fill the threads, each may spread its own blocks over them.
         outer = max(1, min(count, self.slots))
         return map_in_order(lambda task: self.run(function, task, self.slots // outer), tasks, self.devices[0], outer)
 
-    def run(self, function: Callable[[Task, Place], Result], task: Task, threads: int = 1) -> Result:
+    def run(self, function: Callable[[Item, Place], Result], task: Item, threads: int = 1) -> Result:
         """Run a task on the calling thread's device."""
         if not hasattr(self._thread, "device"):
             self._thread.device = self.devices[next(self._turns) % len(self.devices)]

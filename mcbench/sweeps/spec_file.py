@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from mcbench.config.arguments import SPEC_KEYS
 from mcbench.config.experiment import Experiment
-from mcbench.config.parameters import AXES, EXPERIMENT, OPTIONS, Parameter, Value
+from mcbench.config.parameters import AXES, EXPERIMENT, OPTIONS
 from mcbench.core.errors import InputError, require_known
+from mcbench.core.parameter import Parameter, Value
 
 MAX_CELLS = 250_000
 MAX_SPEC_BYTES = 10_000_000
 
-KEYS = (
-    *("methods", "tracks", "replicates", "seed", "precision", "known", "coverage", "reference"),
-    *("target_mcse", "target_metric", "max_tracks", *OPTIONS, "experiment", "sweep"),
-)
+KEYS = (*SPEC_KEYS, "experiment", "sweep")
 _POINTS = Parameter("points", "Values on an axis", 1, MAX_CELLS, whole=True)
 
 
@@ -82,12 +81,12 @@ def fixed_values(
     """The values given for every cell. An `Experiment` is a starting point, so axes replace its values."""
     if isinstance(experiment, Experiment):
         experiment = {name: getattr(experiment, name) for name in EXPERIMENT if name not in axes}
-    given = known_keys(experiment, EXPERIMENT | OPTIONS, "[experiment]") | options
-    given = {name: value for name, value in given.items() if value is not None}
-    for name in given:
+    fixed = known_keys(experiment, EXPERIMENT | OPTIONS, "[experiment]") | options
+    fixed = {name: value for name, value in fixed.items() if value is not None}
+    for name in fixed:
         if name in axes:
             raise InputError(f"{name} is both fixed and an axis in [sweep]. Remove one of the two.")
-    return {name: AXES[name].parse(given[name]) for name in AXES if name in given}
+    return {name: AXES[name].parse(fixed[name]) for name in AXES if name in fixed}
 
 
 def parse_axis(parameter: Parameter, values: object) -> list[Value]:
@@ -105,16 +104,16 @@ def parse_axis(parameter: Parameter, values: object) -> list[Value]:
 
 def _range(parameter: Parameter, table: Mapping[str, Any]) -> Iterable[float]:
     where = f"the range of {parameter.name}"
-    given = known_keys(table, ("from", "to", "points", "scale"), where)
-    if missing := [key for key in ("from", "to", "points") if key not in given]:
+    keys = known_keys(table, ("from", "to", "points", "scale"), where)
+    if missing := [key for key in ("from", "to", "points") if key not in keys]:
         raise InputError(f"Give {' and '.join(missing)} in {where}.")
-    if given["points"] == 0:
+    if keys["points"] == 0:
         raise InputError(f"The axis {parameter.name} is empty. Give it at least one point.")
-    ends = parameter.parse_one(given["from"]), parameter.parse_one(given["to"])
-    logarithmic = require_known(given.get("scale", "linear"), ("linear", "log"), "scale") == "log"
+    ends = parameter.parse_one(keys["from"]), parameter.parse_one(keys["to"])
+    logarithmic = require_known(keys.get("scale", "linear"), ("linear", "log"), "scale") == "log"
     if logarithmic and min(ends) <= 0:
         raise InputError(f"A log scale cannot reach 0: change {where}.")
-    count = int(_POINTS.parse_one(given["points"]))
+    count = int(_POINTS.parse_one(keys["points"]))
     values = np.geomspace(*ends, count) if logarithmic else np.linspace(*ends, count)
     # Twelve digits turn 0.30000000000000004 into the 0.3 that a user looks up.
     return dict.fromkeys(round(value) if parameter.whole else float(f"{value:.12g}") for value in values.tolist())

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from mcbench.analysis.one_state import common_fit
-from mcbench.analysis.per_step import classifier_options, fit_states
+from mcbench.analysis.per_step import fit_states
 from mcbench.analysis.population import diffusion_distribution
 from mcbench.analysis.resampling import Days, Interval, difference, mean_of
 from mcbench.analysis.study import Study, facts
 from mcbench.core.errors import Undetermined
+from mcbench.core.methods import Classifier
 from mcbench.core.tracks import Tracks
-from mcbench.engine.ragged import GivenTracks
-from mcbench.engine.variants import Variant
+from mcbench.engine.track_data import TrackData
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class ConditionSettings:
 
     conditions: list[str]  # the reference first
     states: int | None
-    classifier: Variant
+    classifier: Classifier
     report: bool
 
     @property
@@ -40,8 +40,8 @@ class ConditionSettings:
         settings = {"verb": "compare", "states": self.states, "reference": self.conditions[0], "report": self.report}
         if self.states is None:
             return settings
-        method, options = self.classifier.method, classifier_options(self.classifier)
-        return settings | {"method": method.name, **options, "method_digest": method.digest or None}
+        method = self.classifier
+        return settings | {"method": method.name, **method.options, "method_digest": method.digest or None}
 
 
 class ConditionAnalysis:
@@ -69,15 +69,15 @@ def _measure(file: Tracks, settings: ConditionSettings, device: Any) -> tuple[di
     """One cell's quantities, with NaN for those that it is too small for, and its warnings."""
     values = dict.fromkeys(settings.quantities, np.nan)
     try:
-        packed = GivenTracks(file, device)
+        data = TrackData(file, device)
         if settings.states:
-            labelled = fit_states(packed, settings.classifier, settings.states, errors=False)
+            labelled = fit_states(data, settings.classifier, settings.states, errors=False)
             for name, column in labelled.states.assign(leaving=1 / labelled.states["lifetime"]).items():
                 values |= {f"{name}_{state}": value for state, value in enumerate(column)}
             return values, [f"{file.name}: {warning}" for warning in labelled.warnings]
         with suppress(Undetermined):
-            values["median_diffusion"] = diffusion_distribution(packed)["track_quartiles"][1]
-        common = common_fit(packed)
+            values["median_diffusion"] = diffusion_distribution(data)["track_quartiles"][1]
+        common = common_fit(data)
         if not common.converged:
             raise Undetermined("The fit of one D and σ did not converge.")
         return values | {"diffusion": common.diffusion, "sigma": common.sigma}, []

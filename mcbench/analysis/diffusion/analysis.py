@@ -12,7 +12,7 @@ from mcbench.analysis.resampling import error_between_files
 from mcbench.analysis.study import facts
 from mcbench.core.errors import Undetermined
 from mcbench.core.tracks import Tracks
-from mcbench.engine.ragged import GivenTracks
+from mcbench.engine.track_data import TrackData
 
 NO_FIT = dict.fromkeys(("diffusion", "diffusion_se", "sigma", "sigma_se"), np.nan)
 
@@ -29,19 +29,19 @@ class DiffusionAnalysis:
         return bool((self.tracks.lengths > 1).any())
 
     @computed_once
-    def packed(self) -> GivenTracks:
+    def data(self) -> TrackData:
         """The pooled tracks on the device."""
-        return GivenTracks(self.tracks, self.estimates.fitter.device)
+        return TrackData(self.tracks, self.estimates.fitter.device)
 
     @computed_once
     def common(self) -> CommonFit:
         """One D and σ for all the pooled steps, with errors from the scatter between tracks."""
-        return common_fit(self.packed)
+        return common_fit(self.data)
 
     @computed_once
     def goodness(self) -> GoodnessOfFit:
         """Whether that fit describes the steps."""
-        return judge_fit(self.packed)
+        return judge_fit(self.data)
 
     @computed_once
     def file_fits(self) -> list[dict[str, Any]]:
@@ -60,7 +60,7 @@ class DiffusionAnalysis:
 
     def _fit_file(self, file: Tracks) -> dict[str, float]:
         try:
-            fit = common_fit(GivenTracks(file, self.packed.device, self.packed))
+            fit = common_fit(TrackData(file, self.data.device, self.data))
         except Undetermined:
             return NO_FIT
         return {name: getattr(fit, name) for name in NO_FIT} if fit.converged else NO_FIT

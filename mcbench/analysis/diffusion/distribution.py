@@ -17,7 +17,7 @@ class Distribution(Section[DiffusionAnalysis]):
 
     def compute(self, analysis: DiffusionAnalysis) -> Findings:
         try:
-            return Findings({"population": diffusion_distribution(analysis.packed, analysis.settings.focal_depth)})
+            return Findings({"population": diffusion_distribution(analysis.data, analysis.settings.focal_depth)})
         except Undetermined as reason:
             return Findings({"population": None}, [str(reason)])
 

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from mcbench.analysis.once import computed_once
-from mcbench.analysis.per_track import STATUSES, TrackFitter, log_histograms, passes_filter
+from mcbench.analysis.per_track import STATUSES, further_quantities, log_histograms, passes_filter, track_columns
 from mcbench.analysis.study import Study
 from mcbench.core.errors import InputError, Undetermined
-from mcbench.core.registry import Method
+from mcbench.core.methods import Estimator, Fitting
+from mcbench.engine.estimating import FittedEstimator
 from mcbench.io.folder import Content
 from mcbench.io.summaries import Summary
 from mcbench.io.tables import plain, to_json
@@ -26,7 +27,7 @@ _NO_EXPOSURE = (
 class DiffusionSettings:
     """The checked arguments of `estimate`. Lengths are in µm."""
 
-    method: Method
+    method: Estimator
     sigma: float | None
     intervals: bool
     seed: int
@@ -37,7 +38,7 @@ class DiffusionSettings:
     @property
     def needs_exposure(self) -> str:
         """Why the exposure must be known, if it must."""
-        fixes_sigma = self.sigma is not None or (self.method.has_fit and not self.method.always_fits)
+        fixes_sigma = self.sigma is not None or self.method.fitting is Fitting.UNLESS_KNOWN
         return _NEEDS_EXPOSURE if fixes_sigma else ""
 
     def to_dict(self) -> dict[str, Any]:
@@ -49,7 +50,7 @@ class DiffusionSettings:
 def with_known_sigma(study: Study, settings: DiffusionSettings) -> Study:
     """The study with the settings' σ, if there is one, as the error of every position."""
     has_errors = any(file.errors is not None for file in study.files)
-    if settings.sigma is not None and (has_errors or not settings.method.intervals):
+    if settings.sigma is not None and (has_errors or not settings.method.has_intervals):
         raise InputError("sigma is for the likelihood methods, on tracks without errors of their own.")
     if has_errors and any(file.exposure is None for file in study.files):
         raise InputError("With an error for each position, a wrong exposure moves D by up to 70%. Give --exposure.")
@@ -66,7 +67,7 @@ class TrackEstimates:
         self._fitters = []
         for group in study.groups:
             try:
-                self._fitters.append(TrackFitter(group.tracks, settings.method, device, settings.intervals))
+                self._fitters.append(FittedEstimator.of(settings.method, group.tracks, device, settings.intervals))
             except Undetermined as reason:
                 study = study.without(group, reason)
         self.study, self.settings, self.fitter = study, settings, self._fitters[0]
@@ -84,7 +85,9 @@ class TrackEstimates:
         fitted, median = np.isfinite(columns["diffusion"]).sum(), _median(columns["diffusion"])
         answer = f"The median of the {fitted:,} fitted tracks' D is {median:.3g} µm²/s."
         counts = np.bincount(columns["status"].codes, minlength=len(STATUSES))
-        further = {each.name: {"symbol": each.symbol, "unit": each.unit} for each in self.fitter.further_quantities}
+        further = {
+            each.name: {"symbol": each.symbol, "unit": each.unit} for each in further_quantities(self.settings.method)
+        }
         summary = {
             "answer": answer if fitted else "The data are too few: no track is long enough to fit.",
             **self.settings.to_dict(),
@@ -107,7 +110,7 @@ class TrackEstimates:
     def _columns_by_group(self) -> list[dict[str, Any]]:
         tables = []
         for fitter, group in zip(self._fitters, self.study.groups, strict=True):
-            columns = fitter.columns(group.tracks)
+            columns = track_columns(fitter, group.tracks)
             if self.settings.paper_filter:
                 columns["kept"] = passes_filter(columns, group.tracks.dt)
             tables.append(columns)

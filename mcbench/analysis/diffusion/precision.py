@@ -6,6 +6,7 @@ from mcbench.analysis.diffusion.analysis import DiffusionAnalysis
 from mcbench.analysis.expected import expected_precision
 from mcbench.analysis.section import Findings, Section
 from mcbench.core.errors import Undetermined
+from mcbench.core.methods import Fitting
 from mcbench.io.summaries import Summary, shown
 
 if TYPE_CHECKING:
@@ -19,9 +20,9 @@ class ExpectedPrecision(Section[DiffusionAnalysis]):
         fitter, expected = analysis.estimates.fitter, None
         try:
             common = analysis.common
-            can_fit = common.diffusion > 0 and analysis.packed.data.census.longest >= fitter.method.min_steps
+            can_fit = common.diffusion > 0 and analysis.data.census.longest >= fitter.method.min_steps
             # A method that leans on the other tracks would win trivially where all have one D.
-            if can_fit and not fitter.method.always_fits:
+            if can_fit and fitter.method.fitting is not Fitting.ALWAYS:
                 seed = analysis.settings.seed
                 expected = expected_precision(fitter, analysis.tracks, common.diffusion, common.sigma, seed)
         except Undetermined as reason:

@@ -12,19 +12,17 @@ from mcbench.analysis.per_step import (
     QUANTITIES,
     STATE_COLUMNS,
     Labelled,
-    classifier_options,
     fit_like,
     fit_states,
-    label_tracks,
-    score_state_counts,
 )
 from mcbench.analysis.per_track import pooled_sigma
 from mcbench.analysis.resampling import error_between_files
 from mcbench.analysis.study import Study, facts
 from mcbench.core.errors import Undetermined
+from mcbench.core.methods import Classifier
 from mcbench.core.tracks import Tracks
-from mcbench.engine.ragged import GivenTracks
-from mcbench.engine.variants import Variant
+from mcbench.engine.labelling import score_state_counts
+from mcbench.engine.track_data import TrackData
 
 NEEDS_EXPOSURE = "a wrong one moves a fast state's D by up to 70%"
 
@@ -33,7 +31,7 @@ NEEDS_EXPOSURE = "a wrong one moves a fast state's D by up to 70%"
 class StateSettings:
     """The checked arguments of `classify`. Lengths are in µm."""
 
-    classifier: Variant
+    classifier: Classifier
     states: int | str  # a number, or "auto"
     seed: int
     drop_immobile: bool
@@ -52,16 +50,16 @@ class StateSettings:
         """Those that change the numbers, as summary.json and run.json state them."""
         return {
             "verb": "classify",
-            "method": self.classifier.method.name,
+            "method": self.classifier.name,
             "states": self.states,
             "seed": self.seed,
-            **classifier_options(self.classifier),
+            **self.classifier.options,
             "drop_immobile": self.drops_immobile,
             "immobile_radius": self.immobile_radius,
             "focal_depth": self.focal_depth,
             "errors": self.errors,
             "report": self.report,
-            "method_digest": self.classifier.method.digest or None,
+            "method_digest": self.classifier.digest or None,
         }
 
 
@@ -90,14 +88,14 @@ class StateAnalysis:
 
     def __init__(self, study: Study, settings: StateSettings, device: Any) -> None:
         self.study, self.settings, self.tracks = study, settings, study.pooled
-        self.packed = GivenTracks(self.tracks, device)
-        self.evidence = score_state_counts(self.packed, settings.classifier) if settings.states == "auto" else {}
+        self.data = TrackData(self.tracks, device)
+        self.evidence = score_state_counts(settings.classifier, self.data) if settings.states == "auto" else {}
         self.count = max(self.evidence, key=self.evidence.__getitem__) if self.evidence else int(settings.states)
 
     @computed_once
     def pooled(self) -> Labelled:
         """The fit to the pooled files, with their labels."""
-        return fit_states(self.packed, self.settings.classifier, self.count, self.settings.errors)
+        return fit_states(self.data, self.settings.classifier, self.count, self.settings.errors)
 
     @computed_once
     def file_fits(self) -> list[dict[str, Any]]:
@@ -131,7 +129,9 @@ class StateAnalysis:
         count, groups = len(self.pooled.states), []
         for tracks in (group.tracks for group in self.study.groups[1:]):
             try:
-                labelled = label_tracks(tracks, self.settings.classifier, count, self.packed.device)
+                labelled = fit_states(
+                    TrackData(tracks, self.data.device), self.settings.classifier, count, errors=False
+                )
                 groups.append((labelled.columns(), ""))
             except Undetermined as reason:
                 warning = f"The files with a dt of {tracks.dt:g} s, not pooled, have no labels. {reason}"

@@ -19,7 +19,7 @@ class CdfCheck(Section[StateAnalysis]):
         # The classifier starts from this same fit, so waiting for it spares a second one.
         count = len(analysis.pooled.states)
         try:
-            fit = cdf_fit(analysis.packed, count)
+            fit = cdf_fit(analysis.data, count)
         except Undetermined as reason:
             return Findings({"cdf": None}, [str(reason)])
         return Findings({"cdf": fit.states.to_dict("list") | {"curves": fit.table.to_dict("list")}})

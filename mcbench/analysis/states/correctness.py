@@ -17,5 +17,5 @@ class ExpectedCorrectness(Section[StateAnalysis]):
         if len(pooled.states) > 1:
             with suppress(Undetermined):
                 truth, seed = whole_model(pooled), analysis.settings.seed
-                share, error = expected_correctness(pooled.packed, pooled.classifier, pooled.fit, truth, seed)
+                share, error = expected_correctness(pooled.data, pooled.classifier, pooled.fit, truth, seed)
         return Findings({"expected_correctness": share, "expected_correctness_mcse": error})

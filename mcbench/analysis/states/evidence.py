@@ -21,7 +21,7 @@ class Evidence(Section[StateAnalysis]):
     def compute(self, analysis: StateAnalysis) -> Findings:
         count, settings = analysis.count, analysis.settings
         try:
-            scores = score_nearby_models(analysis.packed, settings.classifier, count) if settings.report else {}
+            scores = score_nearby_models(analysis.data, settings.classifier, count) if settings.report else {}
         except Undetermined:
             scores = {}
         models = [

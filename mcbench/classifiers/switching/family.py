@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcbench.config.states import exponential
-from mcbench.core.fitting import Census, Data, Model
+from mcbench.core.data import Census, Data
+from mcbench.core.model import Model
 from mcbench.likelihood.smoother import Chain
 
 MOST_RATE = 3.0  # for each frame; faster switching leaves no trace of the states
@@ -23,7 +24,7 @@ def chain(model: Model, data: Data, size: int = 0) -> Chain:
     transition = exponential(model.rates).clip(0)
     survival = np.exp(-model.hazards) if model.hazards is not None else np.ones(count)
     # To be seen no more, a molecule is lost now, or stays dark until it is.
-    dark = 1 - 1 / max(data.census.mean_lag, 1)
+    dark = 1 - 1 / max(data.census.mean_span, 1)
     ending = np.linalg.solve(np.eye(count) - dark * survival[:, None] * transition, 1 - survival)
 
     state = np.minimum(np.arange(max(size, count)), count - 1)
@@ -131,7 +132,7 @@ def expected_occupancy(model: Model, census: Census) -> np.ndarray:
     assert model.rates is not None
     count = len(model.diffusion)
     generator = model.rates if model.hazards is None else model.rates - np.diag(model.hazards)
-    frames = census.mean_lag * census.steps / census.tracks if model.hazards is None else census.longest_frames
+    frames = census.mean_span * census.steps / census.tracks if model.hazards is None else census.longest_frames
     # The corner of this exponential is the integral of the chain over a track.
     integrating = np.block([[generator, np.eye(count)], [np.zeros((count, 2 * count))]])
     visits = model.start @ exponential(frames * integrating)[:count, count:]

@@ -4,10 +4,15 @@ import math
 
 import pandas as pd
 
-from mcbench.papers.bosch.runs import WINDOWED
-from mcbench.papers.claims import Claim, Measured
+from mcbench.papers.bosch.runs import WINDOWED, figure_tables
+from mcbench.papers.claims import Claim, Measured, claims_table
+from mcbench.papers.paper import Simulations, Tables
 
-Tables = dict[str, pd.DataFrame]
+
+def compute(simulations: Simulations) -> Tables:
+    """The numbers of each figure, and the claims."""
+    tables = figure_tables(simulations)
+    return tables | {"claims": claims_table(judge(tables))}
 
 
 def judge(tables: Tables) -> list[Claim]:
@@ -27,8 +32,8 @@ def _lead(table: pd.DataFrame, within: str, first: str, second: str) -> Measured
 
 def _rankings(tables: Tables) -> list[Claim]:
     def lead(case: str, method: str, others: list[str]) -> tuple[str, Measured]:
-        found = _lead(tables["fig2"], f"case == '{case}'", f"method == '{method}'", f"method in {others}")
-        return f"Case {case}: {method} less the best of {', '.join(others)}", found
+        measured = _lead(tables["fig2"], f"case == '{case}'", f"method == '{method}'", f"method in {others}")
+        return f"Case {case}: {method} less the best of {', '.join(others)}", measured
 
     rivals = ["msd", "confinement", "mle"]
     windowed, overall = "At 40 nm gyration is the best measure", "With equal shares at 40 nm gyration beats all methods"
@@ -47,8 +52,8 @@ def _quoted_values(tables: Tables) -> list[Claim]:
     others = tables["other_cases"]
 
     def about(where: str, claim: str, table: pd.DataFrame, method: str, segment: int, value: int) -> Claim:
-        found = _best(table, f"method == '{method}' and segment == {segment}")
-        return Claim(where, claim, f"{method}, segment {segment} (paper: {value})", found, value - 1, value + 1)
+        measured = _best(table, f"method == '{method}' and segment == {segment}")
+        return Claim(where, claim, f"{method}, segment {segment} (paper: {value})", measured, value - 1, value + 1)
 
     clean = others.query("case == 'no noise'")
 
@@ -77,17 +82,17 @@ def _quoted_values(tables: Tables) -> list[Claim]:
 
 def _settings(tables: Tables) -> list[Claim]:
     def gyration(table: str, case: str, segment: int) -> tuple[str, Measured]:
-        found = _lead(
+        measured = _lead(
             tables[table],
             f"case == '{case}' and method == 'gyration'",
             f"segment == {segment}",
             f"segment != {segment}",
         )
-        return f"Case {case}: segment {segment} less the best other", found
+        return f"Case {case}: segment {segment} less the best other", measured
 
     def threshold(method: str) -> tuple[str, Measured]:
-        found = _lead(tables["fig3a"], f"case == 'C' and method == '{method}'", "share == 0.75", "share == 1")
-        return f"Case C, {method}: the true share less all labelled fast", found
+        measured = _lead(tables["fig3a"], f"case == 'C' and method == '{method}'", "share == 0.75", "share == 1")
+        return f"Case C, {method}: the true share less all labelled fast", measured
 
     near = "Gyration with 7 frames is near its best in almost all cases"
     return [
@@ -134,7 +139,7 @@ def _lifetimes(tables: Tables) -> list[Claim]:
     return [
         Claim(
             "Results", "Lifetimes from gyration's labels are too short, the more so the longer they are",
-            f"Fast lifetime found over the true {true} s",
+            f"Fast lifetime measured over the true {true} s",
             _best(tables["lifetimes"], f"method == 'gyration' and lifetime == {true}", "lifetime_0", 1 / true),
             high=limit,
         )

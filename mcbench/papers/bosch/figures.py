@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from mcbench.papers.bosch.runs import CASES, PERCENTILES
 from mcbench.plots.charts import BANDS, Scale, curve
 from mcbench.plots.images import PIXEL, draw_states
-from mcbench.plots.style import COLOURS, label, method_style, panels
+from mcbench.plots.style import COLOURS, label, line_style, method_style, panels
 
 _TITLES = {"stripes": "Slow stripes of 120 nm, 600 nm apart", "receptor": "EGF receptor settings"} | {
     name: "({}) σ = {:g} nm, lifetimes {:g} and {:g} s".format(name, 1000 * case.error, *case.by_state("lifetime"))
@@ -44,13 +44,13 @@ def draw_curves(table: pd.DataFrame, axis: str, by: str = "case", lines: str = "
     figure, axes = panels(*((2, 2) if len(groups) == 4 else (1, len(groups))), width=3.3 if len(groups) > 1 else 4.5)
     for panel, (key, rows) in zip(axes.flat, groups, strict=True):
         for name, line in rows.groupby(lines, sort=False):
+            values, errors = (100 * line[column].to_numpy() for column in ("correctness", "correctness_mcse"))
             style = (
-                method_style(name, axis)
+                line_style(name, axis, values)
                 if lines == "method"
                 else {"label": f"{lines} = {name}", "color": COLOURS[name]}
             )
-            values = (100 * line[column].to_numpy() for column in ("correctness", "correctness_mcse"))
-            curve(panel, Scale(axis, line[axis], linear=True), *values, **style)
+            curve(panel, Scale(axis, line[axis], linear=True), values, errors, **style)
         if rows["ceiling"].notna().all():
             panel.axhline(100 * rows["ceiling"].mean(), color="black", ls="--", lw=1, label="ceiling")
             panel.set_ylim(top=100 * max(rows["ceiling"].mean(), rows["correctness"].max()) + 1)

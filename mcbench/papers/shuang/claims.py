@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from mcbench.papers.claims import Claim, Measured
-from mcbench.papers.shuang.runs import LOG_VARIANCE, LOG_VARIANCE_SPREAD, Runs, log_normal_fit
+from mcbench.papers.claims import Claim, Measured, claims_table
+from mcbench.papers.paper import Simulations, Tables
+from mcbench.papers.shuang.runs import LOG_VARIANCE, LOG_VARIANCE_SPREAD, Runs, figure_tables, log_normal_fit, run
 
 _PARTS = 50
 
@@ -41,6 +42,12 @@ class _Maps:
         slope = (gaps[after].value - gaps[after - 1].value) / math.log(self.xs[after] / self.xs[after - 1])
         x = self.xs[after] * math.exp(-gaps[after].value / slope)
         return Measured(x, x * gaps[after].error / slope)
+
+
+def compute(simulations: Simulations) -> Tables:
+    """The numbers of each figure, and the claims."""
+    runs = run(simulations)
+    return figure_tables(runs) | {"claims": claims_table(judge(runs))}
 
 
 def judge(runs: Runs) -> list[Claim]:

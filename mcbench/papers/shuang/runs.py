@@ -9,11 +9,8 @@ import pandas as pd
 from scipy import stats
 
 from mcbench.analysis.per_track import passes_filter
-from mcbench.api.estimate import estimate
-from mcbench.api.simulate import simulate
-from mcbench.api.sweep import sweep
 from mcbench.config.experiment import Experiment
-from mcbench.engine.devices import Progress
+from mcbench.papers.paper import Simulations
 
 NOISE_FREE = {
     "methods": ["mle1"],
@@ -54,18 +51,17 @@ class Runs(NamedTuple):
     exact_nanocars: pd.DataFrame  # the same without localisation error
 
 
-def run(tracks: int, seed: int, device: str, progress: Progress | None) -> Runs:
+def run(simulations: Simulations) -> Runs:
     def fit(experiment: Experiment, method: str, count: int) -> pd.DataFrame:
-        drawn = simulate(experiment, min(count, _MOST_FITS), seed, device=device)
-        return estimate(drawn, method, intervals=False, device=device).table
+        return simulations.estimate(simulations.simulate(experiment, min(count, _MOST_FITS)), method)
 
     def nanocars(experiment: Experiment) -> pd.DataFrame:
-        return filtered(fit(experiment, "mle2", max(tracks, NANOCAR_TRACKS)), experiment.interval)
+        return filtered(fit(experiment, "mle2", max(simulations.tracks, NANOCAR_TRACKS)), experiment.interval)
 
     return Runs(
-        sweep(NOISE_FREE, tracks=tracks, seed=seed, device=device).table,
-        sweep(MAPS, tracks=tracks, seed=seed, device=device, progress=progress).table,
-        fit(TWENTY_STEPS, "mle1", tracks)["diffusion"],
+        simulations.sweep(NOISE_FREE),
+        simulations.sweep(MAPS),
+        fit(TWENTY_STEPS, "mle1", simulations.tracks)["diffusion"],
         nanocars(NANOCARS),
         nanocars(replace(NANOCARS, sigma=0)),
     )

@@ -1,0 +1,1 @@
+"""What the microscope and the tracker do to spots, a file each. `registry.py` lists them."""
