@@ -8,10 +8,9 @@ import numpy as np
 import mcbench
 from benchmarks import classifier_peers as peers
 from benchmarks.timing import keep_to_cores, machine, print_table, seconds, side_by_side
-from mcbench.classifiers import vbspt
-from mcbench.core.registry import CLASSIFIERS
-from mcbench.engine.datasets import simulated
-from mcbench.engine.devices import choose_device
+from mcbench.classifiers import mle, vbspt
+from mcbench.classifiers.registry import CLASSIFIERS
+from tests.internals import drawn_data
 
 CASE_A = mcbench.Experiment(diffusion=(0.06, 0.015), lifetime=0.3, sigma=0.04, dt=0.04, frames=1000)
 TRACKS = 1000
@@ -19,22 +18,23 @@ POSITIONS = TRACKS * CASE_A.frames
 
 
 def draw():
-    data = simulated(CASE_A, TRACKS, 0, 0, "float32", choose_device("cpu"))
+    data = drawn_data(CASE_A, TRACKS)
 
-    def finished(part):
-        jax.block_until_ready(part.block)
-        return part
+    def finished(batch):
+        jax.block_until_ready(batch.block)
+        return batch
 
     return list(data.map(finished))
 
 
 def measures(positions):
-    parts = draw()
+    batches = draw()
     variances = np.array([[3.3, 1.8], [2, 0.5]])
 
     def ours(name, segment):
-        function, rest = CLASSIFIERS[name].load().measure, {"mle": variances, "msd": [(1, 2, 3)]}.get(name, [])
-        return lambda: [part.run(function, segment, *rest).block_until_ready() for part in parts]
+        method = CLASSIFIERS[name].with_options(segment=segment, lags=3)
+        call = (mle.measure, segment, *variances) if name == "mle" else (method.measure, method.measured_window)
+        return lambda: [batch.run(*call).block_until_ready() for batch in batches]
 
     pairs = {"Simulation": (draw, partial(peers.simulate, CASE_A, TRACKS))}
     for name in ("msd", "confinement", "gyration", "mle"):

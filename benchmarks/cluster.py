@@ -23,8 +23,9 @@ import psutil
 import mcbench
 from benchmarks.loopback import loopback_cluster
 from benchmarks.timing import in_new_process, keep_to_cores, machine, print_table, seconds
-from mcbench.io import work
-from mcbench.sweeps import cluster, strands
+from mcbench.io import checkpoints
+from mcbench.scoring.estimates import EstimateScorer
+from mcbench.sweeps import cluster
 
 KILLS = 20
 BASE = {"methods": "mle2", "experiment": {"frames": 21, "blinking": 0.3}}
@@ -50,12 +51,16 @@ def require_same(found, expected, what):
 def saving(spec):
     """The time that a folder adds, between runs that take turns, and the time inside the calls that save."""
     inside = []
-    originals = {name: getattr(work.Work, name) for name in ("save", "tidy")}
+    originals = {name: getattr(checkpoints.Checkpoints, name) for name in ("save", "tidy")}
     for name, method in originals.items():
-        setattr(work.Work, name, lambda *a, method=method, **k: inside.append(seconds(partial(method, *a, **k))))
+        setattr(
+            checkpoints.Checkpoints,
+            name,
+            lambda *a, method=method, **k: inside.append(seconds(partial(method, *a, **k))),
+        )
     turns = [(seconds(partial(mcbench.sweep, spec, device="cpu")), seconds(partial(stored, spec))) for _ in range(3)]
     for name, method in originals.items():
-        setattr(work.Work, name, method)
+        setattr(checkpoints.Checkpoints, name, method)
     plain, kept = map(statistics.median, zip(*turns, strict=True))
     share = sum(inside) / sum(turn[1] for turn in turns)
     header = "Sweep without a folder (s)", "With one (s)", "Difference", "Time spent writing work"
@@ -79,7 +84,7 @@ def killed(spec, duration):
 
 
 def victim(spec, folder):
-    work.SAVE_SECONDS = 0.002
+    checkpoints.SAVE_SECONDS = 0.002
     mcbench.sweep(spec, folder, figures=False, device="cpu", progress=lambda *_: print(flush=True))
 
 
@@ -146,16 +151,16 @@ def workers(spec, expected, many):
 
 def task_sizes(spec):
     """Seconds of one core and bytes of result, for each task."""
-    found, run_task = [], strands.run_task
+    found, run_task = [], EstimateScorer.statistics
 
-    def measured(task, place):
-        start, result = time.perf_counter(), run_task(task, place)
+    def measured(scorer, task, place):
+        start, result = time.perf_counter(), run_task(scorer, task, place)
         found.append((time.perf_counter() - start, len(pickle.dumps(result))))
         return result
 
-    strands.run_task = measured
+    EstimateScorer.statistics = measured
     mcbench.sweep(spec, device="cpu", threads=1)
-    strands.run_task = run_task
+    EstimateScorer.statistics = run_task
     return map(statistics.median, zip(*found, strict=True))
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import mcbench
 from benchmarks import estimator_peers as peers
 from benchmarks.timing import keep_to_cores, machine, print_table, side_by_side
-from mcbench.core.registry import METHODS
+from mcbench.engine.backend import BACKENDS
 from mcbench.engine.layout import Layout
-from mcbench.engine.programs import estimate_program
+from mcbench.estimators.registry import ESTIMATORS
 from tests.internals import to_batches
 
 X = {"from": 0.01, "to": 100, "points": 25, "scale": "log"}
@@ -31,17 +31,14 @@ def yardstick(steps, lags):
 
 
 def kernel(name, steps, lags, dtype):
-    layout = Layout.holding(*steps.shape, dtype, "cpu")
-    program = estimate_program(layout, METHODS[name])
-    with jax.enable_x64():
-        batches = jax.device_put(list(to_batches(steps, lags, 0, layout)))
-    return lambda: [jax.block_until_ready(program(*batch)) for batch in batches], len(lags)
+    batches = list(to_batches(steps, lags, 0, Layout.holding(*steps.shape, dtype, BACKENDS["cpu"])))
+    return lambda: [jax.block_until_ready(ESTIMATORS[name].apply(batch, None).estimate) for batch in batches], len(lags)
 
 
 def rmse(run, count):
     found = run()
     if isinstance(found, list):
-        found = np.concatenate([np.ravel(estimate.diffusion) for estimate, _ in found])[:count]
+        found = np.concatenate([np.ravel(estimate.values["diffusion"]) for estimate in found])[:count]
     return f"{np.sqrt(np.mean((found - 1) ** 2)):.2f}"
 
 

@@ -13,11 +13,9 @@ import numpy as np
 
 import mcbench
 from benchmarks.timing import print_table, seconds
-from mcbench.classifiers import switching
-from mcbench.core.fitting import Options
-from mcbench.core.registry import CLASSIFIERS, ESTIMATORS
-from mcbench.engine.datasets import simulated
+from mcbench.classifiers.registry import CLASSIFIERS
 from mcbench.engine.devices import choose_device, describe_device
+from tests.internals import PER_TRACK, drawn_data
 
 BLINKING = {"frames": 21, "blinking": 0.3}
 EVERYTHING = {
@@ -57,7 +55,7 @@ THROUGHPUTS = {
 def largest_difference(spec, device):
     """Between the devices, over all cells and metrics, in Monte Carlo errors. Both see the same tracks."""
     spec = {
-        "methods": [name for name, method in ESTIMATORS.items() if not method.has_fit],
+        "methods": PER_TRACK,
         "sweep": {"x": [0, 1, 100]},
         "tracks": 200_000,
     } | spec
@@ -96,13 +94,12 @@ def throughput(spec, device):
 
 def labelling(device):
     """Tracks of 1,000 frames a second, on one batch that is already on the device."""
-    chosen = choose_device(device)
-    data = simulated(mcbench.Experiment(**CASE_A, x=0.67), 1000 if device == "cpu" else 60_000, 0, 0, "float32", chosen)
-    data.reveals_truth = True
-    parameters = switching.fit(data, 2, Options()).parameters
+    data = drawn_data(mcbench.Experiment(**CASE_A, x=0.67), 1000 if device == "cpu" else 60_000, True, device)
+    switching = CLASSIFIERS["switching"]
+    parameters = switching.fit(data, 2).parameters
 
     def run():
-        return list(data.map(lambda part: part.run_by_frame(switching.label, parameters).block_until_ready()))
+        return list(data.map(lambda batch: switching.label(batch, parameters).block_until_ready()))
 
     first, warm = seconds(run), min(seconds(run) for _ in range(3))
     return {"tracks_per_s": round(data.census.tracks / warm), "compile_s": round(first - warm, 1)}

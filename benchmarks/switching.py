@@ -13,11 +13,11 @@ import mcbench
 from benchmarks import classifier_peers
 from benchmarks.classifiers import CASE_A, POSITIONS, TRACKS
 from benchmarks.timing import in_new_process, keep_to_cores, machine, print_table, seconds, side_by_side
-from mcbench.classifiers import switching, vbspt
-from mcbench.core.fitting import Options
-from mcbench.engine.datasets import simulated
+from mcbench.classifiers import vbspt
+from mcbench.classifiers.switching.classifier import Switching
 from mcbench.engine.devices import choose_device
-from mcbench.engine.ragged import GivenTracks
+from mcbench.engine.track_data import TrackData
+from tests.internals import drawn_data
 
 EXTRACK_TRACKS = 50
 DYNAMAX = "dynamax, autoregressive HMM"
@@ -45,12 +45,11 @@ def dynamax_models(positions):
 
 
 def labelling(positions):
-    data = simulated(CASE_A, TRACKS, 0, 0, "float32", choose_device("cpu"))
-    data.reveals_truth = True
-    parameters = switching.fit(data, 2, Options()).parameters
+    data, switching = drawn_data(CASE_A, TRACKS, known=True), Switching()
+    parameters = switching.fit(data, 2).parameters
 
     def ours():
-        return list(data.map(lambda part: part.run_by_frame(switching.probabilities, parameters).block_until_ready()))
+        return list(data.map(lambda batch: switching.probabilities(batch, parameters).block_until_ready()))
 
     contenders = {"`switching`": (ours, POSITIONS)}
     for name, (model, (start, _), inputs) in dynamax_models(positions).items():
@@ -70,7 +69,7 @@ def fit_seconds(name, iterations):
     tracks = mcbench.simulate(CASE_A, TRACKS, device="cpu")
     positions = tracks.positions.reshape(TRACKS, -1, 2)
     if name == "`switching`":
-        return seconds(lambda: switching.fit(GivenTracks(tracks, choose_device("cpu")).data, 2, Options()))
+        return seconds(lambda: Switching().fit(TrackData(tracks, choose_device("cpu")), 2))
     if name.startswith("`classify`"):
         classify = mcbench.classify
         return seconds(lambda: classify(tracks, device="cpu"))

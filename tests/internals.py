@@ -1,25 +1,31 @@
 """Helpers that reach inside the package, so that a change there is met in one place. The benchmarks use some too."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 
 import jax
 import numpy as np
 
 import mcbench
+from mcbench.classifiers.registry import CLASSIFIERS
 from mcbench.core.blocks import Block, padded_length
-from mcbench.core.registry import CLASSIFIERS, ESTIMATORS, METHODS
-from mcbench.engine import datasets, programs
-from mcbench.engine.devices import choose_device
-from mcbench.engine.layout import _BATCH_ELEMENTS, Layout
-from mcbench.engine.programs import estimate_program
-from mcbench.engine.ragged import GivenTracks
-from mcbench.engine.variants import Variant
+from mcbench.core.methods import Fitting
+from mcbench.core.quantities import Units
+from mcbench.engine import programs, simulated_data
+from mcbench.engine.backend import BACKENDS
+from mcbench.engine.batch import DeviceBatch
+from mcbench.engine.devices import Place, choose_device
+from mcbench.engine.labelling import fit_classifier
+from mcbench.engine.layout import Layout
+from mcbench.engine.track_data import TrackData
+from mcbench.estimators.registry import ESTIMATORS
 from mcbench.likelihood import frames, smoother
-from mcbench.sweeps import runners, strands
+from mcbench.scoring import estimate_sums, estimates, fits, labels
+from mcbench.sweeps import runners
 from tests import oracles
 
-PER_TRACK = [name for name, method in ESTIMATORS.items() if not method.has_fit]
+PER_TRACK = [name for name, method in ESTIMATORS.items() if method.fitting is Fitting.NEVER]
 PLAIN_ESTIMATORS = [name for name in PER_TRACK if not ESTIMATORS[name].is_limit]
 PLAIN_CLASSIFIERS = [name for name, method in CLASSIFIERS.items() if not method.is_limit]
 
@@ -34,21 +40,29 @@ def mle2_shortfalls(rng, length, x, blinking, blur, dims, dtype, patterns, each)
 
 
 def to_batches(steps, lags, blur, layout):
-    """Steps [track, step, dim] and lags [track, step] as the engine's batches, with the blocks in use."""
+    """Steps [track, step, dim] and lags [track, step] as the engine's batches."""
     for start in range(0, len(steps), layout.batch):
         part = slice(start, start + layout.batch)
         missing = [(0, layout.batch - len(steps[part])), (0, layout.rows - lags.shape[1]), (0, 0)]
         arrays = (np.pad(array[part], missing[: array.ndim]).astype(layout.dtype) for array in (steps, lags))
         blocks = (np.moveaxis(a.reshape(layout.blocks, layout.width, *a.shape[1:]), 1, -1) for a in arrays)
-        yield layout.used(len(steps[part])), Block(*blocks, np.full(layout.blocks, blur, layout.dtype))
+        with jax.enable_x64():
+            block = jax.device_put(Block(*blocks, np.full(layout.blocks, blur, layout.dtype)))
+        yield DeviceBatch(layout, len(steps[part]), Units(1.0, 1.0), block)
 
 
-def apply_method(name, steps, lags, blur=0.0, dtype="float64", rows=None):
-    """D and σ² from the program that sweeps compile."""
-    layout = Layout.holding(len(steps), rows or padded_length(lags.shape[1]), steps.shape[2], dtype, "cpu")
-    program = estimate_program(layout, METHODS[name])
-    found = [program(*batch)[0] for batch in to_batches(steps, lags, blur, layout)]
-    return [np.concatenate([np.ravel(part[i]) for part in found])[: len(steps)].astype(float) for i in (0, 1)]
+def estimated(name, steps, lags, blur=0.0, dtype="float64"):
+    """Each quantity from an estimator's kernel, with frames as the unit of time."""
+    layout = Layout.holding(*steps.shape, dtype, BACKENDS["cpu"])
+    batches = to_batches(steps, lags, blur, layout)
+    parts = [jax.tree.map(each.by_track, ESTIMATORS[name].apply(each, None).estimate.values) for each in batches]
+    return jax.tree.map(lambda *arrays: np.concatenate(arrays).astype(float), *parts)
+
+
+def apply_method(name, steps, lags, blur=0.0, dtype="float64"):
+    """D and, if the estimator gives it, σ²."""
+    values = estimated(name, steps, lags, blur, dtype)
+    return values["diffusion"], values.get("sigma", np.nan) ** 2
 
 
 def one_track(steps, lags, blur, rows=None, dtype=float):
@@ -60,15 +74,20 @@ def one_track(steps, lags, blur, rows=None, dtype=float):
 
 def given_data(experiment, tracks):
     """Simulated tracks as the data set that a method is fitted to."""
-    return GivenTracks(mcbench.simulate(experiment, tracks), choose_device("cpu")).data
+    return TrackData(mcbench.simulate(experiment, tracks), choose_device("cpu"))
+
+
+def drawn_data(experiment, tracks, known=False, device="cpu"):
+    """The data set that a sweep draws."""
+    return simulated_data.SimulatedData(experiment, tracks, 0, 0, "float32", Place.whole(choose_device(device)), known)
 
 
 def lower(program, *arguments):
     """Lower a program for CUDA, and return the shapes of its results."""
     with jax.enable_x64(program.wide):
-        exported = jax.export.export(program.compiled, platforms=["cuda"])(*arguments)
+        exported = jax.export.export(program.jitted, platforms=["cuda"])(*arguments)
         assert exported.platforms == ("cuda",)
-        return jax.eval_shape(program.compiled, *arguments)
+        return jax.eval_shape(program.jitted, *arguments)
 
 
 @partial(jax.jit, static_argnames="history")
@@ -91,50 +110,54 @@ def smoothed(case, history):
 
 
 def lower_each_program(monkeypatch):
-    """Each program that a sweep runs on the CPU is also built for a GPU, and lowered for the same arguments."""
+    """Each program that runs on the CPU is also built for a GPU, and lowered for the same arguments."""
     lowered = set()
 
     def lowering(build):
-        def program(shape, *key):
-            if (twin := build(shape._replace(platform="gpu"), *key)) in lowered:
-                return build(shape, *key)
+        def program(layout, *key):
+            if (twin := build(layout._replace(backend=BACKENDS["gpu"]), *key)) in lowered:
+                return build(layout, *key)
             lowered.add(twin)
-            return lambda *arguments: (lower(twin, *arguments), build(shape, *key)(*arguments))[1]
+            return lambda *arguments: (lower(twin, *arguments), build(layout, *key)(*arguments))[1]
 
         return program
 
-    for name in ("data_program", "function_program", "trial_program"):
-        monkeypatch.setattr(programs, name, lowering(getattr(programs, name)))
+    for name in ("data", "kernel", "observed", "position", "scan", "walk"):
+        monkeypatch.setattr(programs, f"{name}_program", lowering(getattr(programs, f"{name}_program")))
+    monkeypatch.setattr(estimate_sums, "sums_program", lowering(estimate_sums.sums_program))
     return lowered
 
 
 def use_gpu_form(monkeypatch):
     """Run the programs that a GPU would get, on the CPU."""
-    holding = Layout.holding
-    monkeypatch.setattr(Layout, "holding", lambda *shape: holding(*shape[:-1], "gpu"))
+    monkeypatch.setitem(BACKENDS, "cpu", BACKENDS["gpu"])
 
 
 def set_batch_elements(monkeypatch, elements):
     """Group the blocks of tracks into batches of another size."""
-    monkeypatch.setitem(_BATCH_ELEMENTS, "cpu", elements)
+    monkeypatch.setitem(BACKENDS, "cpu", replace(BACKENDS["cpu"], batch_elements=elements))
 
 
 def keep_no_data_set(monkeypatch):
     """Draw a data set again for every pass over it."""
-    monkeypatch.setattr(datasets, "KEPT_BYTES", 0)
+    monkeypatch.setattr(simulated_data, "STORED_BYTES", 0)
 
 
 def count_work(monkeypatch):
     """Count the tracks that each estimator meets and the data sets that each classifier fits, in one thread."""
-    counts, run_task, fit = Counter(), strands.run_task, Variant.fit
+    counts, statistics = Counter(), estimates.EstimateScorer.statistics
 
-    def counted(task, place):
-        strand, first = task
-        for method in strand.methods:
-            counts[method.name] += sum(batch.size for batch in strand.batches(first)) * len(strand.cells)
-        return run_task(task, place)
+    def counted(scorer, task, place):
+        for method in {method for entry in task.entries for method in entry.methods}:
+            counts[method.name] += (task.stop - task.first) * sum(map(len, task.experiments))
+        return statistics(scorer, task, place)
 
-    monkeypatch.setattr(strands, "run_task", counted)
-    monkeypatch.setattr(Variant, "fit", lambda self, *rest: counts.update([self.method.name]) or fit(self, *rest))
+    def fit(method, *rest):
+        counts[method.name] += 1
+        return fit_classifier(method, *rest)
+
+    monkeypatch.setattr(estimates.EstimateScorer, "statistics", counted)
+    for scoring in (fits, labels):
+        monkeypatch.setattr(scoring, "fit_classifier", fit)
     monkeypatch.setattr(runners, "thread_count", lambda device: 1)
     return counts

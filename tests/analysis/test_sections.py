@@ -2,7 +2,6 @@ import json
 import subprocess
 import sys
 import time
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +9,6 @@ import pytest
 import mcbench
 from mcbench.analysis.diffusion.report import DiffusionReport
 from mcbench.analysis.once import computed_once
-from mcbench.analysis.per_track import TrackFitter
 from mcbench.analysis.section import Findings, Section
 from mcbench.engine.devices import together
 from mcbench.io.summaries import diffusion_rows
@@ -36,16 +34,10 @@ def test_a_listed_section_reaches_the_summary_the_warnings_and_the_page(tmp_path
     assert "<h2>The longest track</h2>" in page and f"<td>{tracks.lengths.max()} in all</td>" in page
 
 
-def test_a_further_quantity_gets_its_median_in_the_summary_and_the_rows(monkeypatch):
-    def with_speed(self, tracks):
-        return columns(self, tracks) | {"speed": np.r_[np.nan, np.arange(len(tracks) - 1.0)]}
-
-    columns = TrackFitter.columns
-    monkeypatch.setattr(TrackFitter, "columns", with_speed)
-    monkeypatch.setattr(TrackFitter, "further_quantities", [SimpleNamespace(name="speed", symbol="v", unit="µm/s")])
-    summary = mcbench.estimate(mcbench.simulate(FILMED_STATES, 600), report=False).summary
-    assert summary["median_speed"] == 299
-    assert ["median of the tracks' own v by mle2 (µm/s)", "299"] in diffusion_rows(summary)
+def test_a_further_quantity_gets_its_median_in_the_summary_and_the_rows():
+    result = mcbench.estimate(mcbench.simulate(FILMED_STATES, 600), "directed", report=False)
+    assert result.summary["median_speed"] == result.table["speed"].median() > 0
+    assert "median of the tracks' own speed by directed (µm/s)" in [row[0] for row in diffusion_rows(result.summary)]
 
 
 def test_tracks_without_a_step_get_a_report_that_says_so(tmp_path):

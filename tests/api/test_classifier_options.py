@@ -10,8 +10,8 @@ import mcbench
 from mcbench.analysis.per_step import choose_classifier, label_tracks
 from mcbench.analysis.per_track import estimate_table
 from mcbench.cli.app import app
-from mcbench.core.registry import ESTIMATORS
 from mcbench.engine.devices import choose_device
+from mcbench.estimators.registry import ESTIMATORS
 from tests.experiments import FILMED_STATES
 from tests.helpers import write_sheet
 
@@ -37,8 +37,8 @@ def test_compare_fits_each_cell_as_classify_does_with_the_same_options(tmp_path)
 
 def test_the_functions_below_the_verbs_give_the_same_tables():
     tracks, device = mcbench.simulate(FILMED_STATES, 600), choose_device("cpu")
-    estimates = estimate_table(tracks, ESTIMATORS["mle2"], device, intervals=True)
-    pd.testing.assert_frame_equal(estimates, mcbench.estimate(tracks, device="cpu").table)
+    estimates = estimate_table(tracks, ESTIMATORS["mle2"], device)
+    pd.testing.assert_frame_equal(estimates, mcbench.estimate(tracks, intervals=False, device="cpu").table)
     labelled = label_tracks(tracks, choose_classifier("switching", {}, 2), 2, device)
     classification = mcbench.classify(tracks, errors=False, device="cpu")
     pd.testing.assert_frame_equal(pd.DataFrame(labelled.columns()), classification.table)

@@ -5,12 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from mcbench.classifiers import confinement, gyration, mle, msd
+from mcbench.classifiers import mle
+from mcbench.classifiers.registry import CLASSIFIERS
+from mcbench.classifiers.windowed import Window
 from mcbench.numerics import windows
 from tests import oracles
 from tests.internals import one_track
 
-MEASURES = {module.__name__.split(".")[-1]: jax.jit(module.measure) for module in (gyration, confinement, msd, mle)}
+MEASURES = {name: jax.jit(CLASSIFIERS[name].measure) for name in ("gyration", "confinement", "msd")}
+MEASURES["mle"] = jax.jit(mle.measure)
 
 
 @pytest.mark.parametrize(("dtype", "rows", "tolerance"), [("float32", 1000, 1e-5), ("float64", 20, 1e-9)])
@@ -27,8 +30,8 @@ def test_each_measure_equals_a_plain_loop_for_a_track_1_mm_from_the_origin(dtype
     with jax.enable_x64():
         block = one_track(steps, gaps, 0, rows, dtype)
         valid = np.asarray(windows.complete(block, np.int32(segment)))[: len(gaps), 0]
-        rest = {"msd": [(0,) * min(lags, segment - 1)]}
-        found = {n: np.asarray(MEASURES[n](block, segment, *rest.get(n, [])))[: len(gaps), 0] for n in expected}
+        window = {"msd": Window(segment, min(lags, segment - 1))}
+        found = {n: np.asarray(MEASURES[n](block, window.get(n, Window(segment))))[: len(gaps), 0] for n in expected}
         ratios = np.asarray(MEASURES["mle"](block, segment, variances, growth))[: len(gaps), :, 0]
     for name, values in expected.items():
         np.testing.assert_array_equal(valid, ~np.isnan(values))

@@ -48,7 +48,7 @@ def test_a_verb_documents_each_argument_and_its_result(name):
 
 
 def test_the_spec_has_the_keys_and_defaults_of_the_table():
-    assert set(KEYS) - {"experiment", "sweep"} <= set(SPEC_KEYS) <= {*KEYS, "score", "states"}
+    assert set(KEYS) - {"experiment", "sweep"} == set(SPEC_KEYS)
     assert set(SPEC_KEYS) - {"methods"} <= set(SWEEP.flags)
     spec = mcbench.Spec(methods="cve", experiment={"frames": 21}, target_mcse=0.1).to_dict()
     assert {key: spec[key] for key in SPEC_DEFAULTS} == SPEC_DEFAULTS

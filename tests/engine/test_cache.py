@@ -1,9 +1,10 @@
 import jax
 import numpy as np
 
-from mcbench.classifiers.switching.programs import gradients
-from mcbench.core.registry import ESTIMATORS, find_method
+from mcbench.classifiers.switching.kernels import gradients
 from mcbench.engine import cache as kept
+from mcbench.estimators.registry import ESTIMATORS
+from mcbench.plugins.lookup import find_method
 
 
 def test_a_program_is_compiled_once_and_a_damaged_one_again(tmp_path, monkeypatch):

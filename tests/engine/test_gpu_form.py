@@ -4,17 +4,8 @@ import numpy as np
 import pytest
 
 import mcbench
-from mcbench.classifiers.switching import programs as smoothing
-from mcbench.core.blocks import Block
-from mcbench.core.registry import CLASSIFIERS, ESTIMATORS
-from mcbench.engine import drawing, layout, programs
-from mcbench.engine.batches import Batch
-from mcbench.estimators import common, goodness
-from mcbench.likelihood.smoother import Chain, Reach
-from mcbench.scoring import scores, summing
-from mcbench.simulation.noise import source_keys
-from mcbench.simulation.setting import Setting
-from tests.internals import PER_TRACK, lower, lower_each_program, use_gpu_form
+from mcbench.classifiers.registry import CLASSIFIERS
+from tests.internals import PER_TRACK, lower_each_program, use_gpu_form
 
 pytestmark = pytest.mark.slow
 
@@ -28,36 +19,19 @@ def test_the_gpu_form_of_the_programs_gives_the_cpu_result(monkeypatch):
         np.testing.assert_allclose(found[metric], expected[metric], atol=1e-4)
 
 
-def test_the_programs_for_given_tracks_lower_for_cuda():
-    shape = layout.Layout.of_lanes(10**5, 320, 2, "gpu")
-    rows, used = np.zeros((shape.blocks, shape.rows, shape.width)), np.int32(1)
-    block = Block(np.stack([rows, rows], axis=2), rows, np.zeros(shape.blocks))
-    chain, reach = Chain(*np.ones((3, 2, 1)), np.ones((2, 2, 1)), *np.ones((2, 2, 1))), Reach(1.0, 1.0)
-    lower(programs.function_program(shape, common._statistics), used, block, np.ones(2))
-    lower(programs.function_program(shape, goodness._statistics), used, block, np.ones(2), used)
-    lanes, parameters = block._replace(lost=rows), smoothing.Parameters(chain, reach, (None, None), (None,))
-    lower(programs.function_program(shape, smoothing.gradients(2, True)), used, lanes, chain, reach)
-    lower(programs.function_program(shape, smoothing.probabilities), used, lanes, parameters)
+@pytest.mark.parametrize("verb", [mcbench.estimate, mcbench.classify])
+def test_the_programs_for_given_tracks_lower_for_cuda(verb, monkeypatch):
+    lowered = lower_each_program(monkeypatch)
+    tracks = mcbench.simulate(mcbench.Experiment(**TWO, lifetime=0.3, bleaching=0.05), 1500)
+    assert np.isfinite(verb(tracks, device="cpu").summary["diffusion"]).all() and len(lowered) > 4
 
 
-@pytest.mark.parametrize(("steps", "dtype"), [(20, "float32"), (100, "float64")])
-def test_every_program_lowers_for_cuda(steps, dtype):
-    shape = layout.Layout.holding(10**6, steps, 2, dtype, "gpu")
-    used, one = Batch(shape, 0, 0, 0, 1).used, np.ones((), dtype)
-    setting = Setting.of(mcbench.Experiment(steps=steps)).for_device()
-    tracks = np.zeros((shape.blocks, shape.width), np.uint32)
-    walk = lower(programs.walk_program(shape, 0), used, tracks, source_keys(0, 0), setting)
-    lower(drawing.path_program(shape._replace(precision="float64")), used, walk, one, one)
-    block, _ = lower(programs.observe_program(shape), used, walk, one, one)
-    outcomes = tuple(
-        lower(programs.trial_program(shape, method), used, walk, one) for method in map(ESTIMATORS.get, PER_TRACK)
-    )
-    for sums, other in ((scores.block_sums, outcomes[1].status), (scores.pair_sums, outcomes[1])):
-        left = np.zeros(shape.blocks, np.int32)
-        lower(summing.sums_program(shape._replace(precision="float64"), sums), used, (outcomes[0], other, left))
-    for method in map(ESTIMATORS.get, PER_TRACK):
-        if not method.is_limit:
-            lower(programs.estimate_program(shape, method, method.intervals and steps == 20), used, block)
+@pytest.mark.parametrize(("steps", "precision"), [(20, "float32"), (100, "float64")])
+def test_every_program_of_a_sweep_of_estimators_lowers_for_cuda(steps, precision, monkeypatch):
+    lowered = lower_each_program(monkeypatch)
+    spec = {"methods": PER_TRACK, "experiment": {"steps": steps, "x": 1}, "tracks": 100, "precision": precision}
+    table = mcbench.sweep(spec | {"reference": "cve", "coverage": steps == 20}, device="cpu").table
+    assert len(lowered) > len(PER_TRACK) + 2 and table["rmse"].notna().all()
 
 
 TWO = {"diffusion": (0.1, 0.01), "sigma": 0.02, "dt": 0.04, "frames": 21, "blinking": 0.2}
@@ -66,7 +40,7 @@ TWO = {"diffusion": (0.1, 0.01), "sigma": 0.02, "dt": 0.04, "frames": 21, "blink
 FITTED = [
     (list(CLASSIFIERS), {"lifetime": 0.3, "min_duration": 2}, "correctness"),
     (["mle"], {"stripes": (0.6, 0.12), "substeps": 3}, "correctness"),
-    (["pooled", "population"], {"fraction": (0.5, 0.5)}, "rmse"),
+    (["pooled", "population", "common"], {"fraction": (0.5, 0.5)}, "rmse"),
 ]
 
 

@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcbench.core.blocks import Truth
 from mcbench.estimators.bound import relative_deviation
 from tests import oracles
 from tests.internals import one_track
@@ -19,5 +18,5 @@ def test_bound_equals_the_dense_fisher_matrix(rows, dtype, tolerance, seed, blur
     lags = rng.geometric(0.6, rng.integers(2, rows + 1)).astype(float)
     with jax.enable_x64(dtype == "float64"):
         block = one_track(np.zeros((len(lags), 2)), lags, blur, rows, dtype)
-        found = bound(block, Truth(*np.array([[1], [x]], dtype))).item()
+        found = bound(block, {"diffusion": np.ones(1, dtype), "sigma": np.array([x**0.5], dtype)}).item()
     assert found == pytest.approx(oracles.dense_bound(lags, x, blur, 2), rel=tolerance)

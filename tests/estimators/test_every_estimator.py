@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mcbench
-from mcbench.core.registry import METHODS
+from mcbench.estimators.registry import ESTIMATORS
 from mcbench.plugins.contract import Contract
 from tests.helpers import as_tracks
 from tests.internals import PLAIN_ESTIMATORS
@@ -15,7 +15,7 @@ from tests.internals import PLAIN_ESTIMATORS
 @pytest.mark.parametrize("name", PLAIN_ESTIMATORS)
 class TestEveryEstimator:
     def test_it_passes_the_checks_that_users_methods_get(self, name):
-        checks = Contract(METHODS[name], tracks=300).checks
+        checks = Contract(ESTIMATORS[name], tracks=300).checks
         assert {"padding", "neighbours", "float32"} <= checks.keys()
         assert [check for check, holds in checks.items() if not holds()] == []
 

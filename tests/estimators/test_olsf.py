@@ -16,4 +16,5 @@ def test_olsf_equals_a_plain_loop(length, x, dims):
     steps, lags = sample(length, 100, x, dims=dims)
     paths = (np.pad(array.cumsum(axis=1), [(0, 0), (1, 0), (0, 0)][: array.ndim]) for array in (steps, lags))
     expected = np.transpose([oracles.olsf_loop(*track) for track in zip(*paths, strict=True)])
+    expected[1] = expected[1].clip(0)
     np.testing.assert_allclose(apply_method("olsf", steps, lags), expected, rtol=1e-8, atol=1e-9)

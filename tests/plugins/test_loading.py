@@ -5,7 +5,8 @@ import pytest
 import mcbench
 from mcbench import InputError
 from mcbench.cli.app import app
-from mcbench.core.registry import ESTIMATORS, find_method
+from mcbench.estimators.registry import ESTIMATORS
+from mcbench.plugins.lookup import find_method
 from tests.experiments import ONE_STATE
 from tests.helpers import EXAMPLES, by_size, numpy_cve, sweep_methods
 

@@ -5,7 +5,7 @@ from scipy import stats
 
 import mcbench
 from mcbench import Experiment
-from mcbench.simulation.noise import Noise, Source, source_keys, threefry
+from mcbench.simulation.noise import STREAMS, Stream, TrackNoise, stream_keys, threefry
 from tests.helpers import close_to, steps_of
 
 
@@ -17,8 +17,8 @@ def test_generator_is_jax_threefry():
 
 
 def test_normal_numbers_are_normal_and_independent():
-    noise = Noise(jnp.asarray(source_keys(0, 0)), jnp.arange(200_000, dtype=jnp.uint32))
-    draws = np.vstack([noise.normal(source, 2, 2).reshape(4, -1) for source in (Source.MOTION, Source.ERROR)])
+    noise = TrackNoise(jnp.asarray(stream_keys(0, 0)), jnp.arange(200_000, dtype=jnp.uint32))
+    draws = np.vstack([noise.normal(stream, 2, 2).reshape(4, -1) for stream in (Stream.MOTION, Stream.ERROR)])
     assert stats.kstest(draws.ravel().astype(float), "norm").pvalue > 0.001
     assert close_to(np.abs(draws) > 3.5, 2 * stats.norm.sf(3.5))
     correlations = np.corrcoef(np.vstack([draws[:, 1:], draws[:1, :-1]])) - np.eye(9)
@@ -29,6 +29,10 @@ def test_more_tracks_steps_and_dimensions_extend_fewer():
     few = steps_of(mcbench.simulate(Experiment(x=1, steps=8, blinking=0.3, dims=1), 300, seed=5))
     many = steps_of(mcbench.simulate(Experiment(x=1, steps=50, blinking=0.3, dims=2), 1000, seed=5))
     np.testing.assert_allclose(many[:300, :8, :1], few, atol=1e-5)
+
+
+def test_no_two_processes_share_a_stream():
+    assert len(set(STREAMS)) == len(STREAMS)
 
 
 def test_seeds_differ_beyond_32_bits():

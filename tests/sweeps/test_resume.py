@@ -11,7 +11,7 @@ import pytest
 import mcbench
 from mcbench import InputError
 from mcbench.engine import programs
-from mcbench.io import work
+from mcbench.io import checkpoints
 from tests.experiments import CLASSIFIER_SPEC, ESTIMATOR_SPEC
 from tests.helpers import fresh_bytes, saved_bytes
 from tests.internals import count_work
@@ -101,7 +101,12 @@ def test_a_damaged_part_costs_only_the_damaged_records(tmp_path, computed, caplo
     ("module", "name", "error", "cause"),
     [
         (os, "fsync", OSError(errno.ENOSPC, "No space left on device"), "No space left.*same command carries on"),
-        (programs, "trial_program", jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory"), "out of memory"),
+        (
+            programs,
+            "observed_program",
+            jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED"),
+            "out of memory",
+        ),
     ],
 )
 def test_a_full_disk_or_device_is_explained_and_keeps_work(tmp_path, computed, monkeypatch, module, name, error, cause):
@@ -109,7 +114,7 @@ def test_a_full_disk_or_device_is_explained_and_keeps_work(tmp_path, computed, m
         raise error
 
     with monkeypatch.context() as patch, pytest.raises(InputError, match=cause):
-        patch.setattr(work, "SAVE_SECONDS", 0)
+        patch.setattr(checkpoints, "SAVE_SECONDS", 0)
         saved_bytes(ESTIMATOR_SPEC, tmp_path, progress=lambda *_: patch.setattr(module, name, refuse))
     computed.clear()
     found = saved_bytes(ESTIMATOR_SPEC, tmp_path)
@@ -124,10 +129,10 @@ def test_a_run_that_is_killed_again_and_again_ends_as_one_that_was_not(tmp_path)
     script = f"""
 import os, signal, sys, mcbench
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
-from mcbench.sweeps import strands
-from mcbench.io import work
-work.SAVE_SECONDS, calls, devices, run_task = 0, [], set(), strands.run_task
-strands.run_task = lambda task, place: devices.add(place.device.id) or run_task(task, place)
+from mcbench.sweeps.runners import Local
+from mcbench.io import checkpoints
+checkpoints.SAVE_SECONDS, calls, devices, run = 0, [], set(), Local.run
+Local.run = lambda self, f, *rest: run(self, lambda task, place: devices.add(place.device.id) or f(task, place), *rest)
 def progress(done, total):
     calls.append(total)
     if len(calls) == 2 and int(sys.argv[1]):
