@@ -30,9 +30,9 @@ def linking_cost(radius: float, diffusion: float, sigma: float, tracks: Tracks, 
     remedy = "Link again with a larger radius."
     # In the plane, squared steps are exponential. In units of the radius squared, the cut leaves them this mean.
     seen = 2 * float(step_variance(diffusion, sigma, tracks)) / radius**2
-    if np.isnan(diffusion):
+    if np.isnan(diffusion) and tracks.times is None:
         return f"{finding} That lowers the D of the fastest molecules; classify says by how much. {remedy}"
-    if tracks.dims == 1 or not seen < 0.48:
+    if tracks.dims == 1 or tracks.times is not None or not seen < 0.48:
         return f"{finding} It hides the true D of {whose}, which is higher than the fitted one. {remedy}"
     if seen < 0.138:
         return f"{finding} It costs {whose} under 0.1% of the steps, but would hide any faster molecules."

@@ -28,6 +28,7 @@ def expected_precision(
 ) -> dict[str, Any]:
     """The errors of single tracks' D, with the tracks' own lengths and gaps: over all of them, and by length."""
     # The tracks that can be fitted are repeated if they are few.
+    tracks = replace(tracks, exposure=tracks.assumed_exposure)
     tracks = sample(tracks.select(np.flatnonzero(tracks.lengths > fitter.method.min_steps)), _ROWS)
     copies = max(min(_ROWS // len(tracks.frame), _MOST_TRACKS // len(tracks)), 1)
     drawn = redraw_tracks(tracks.select(np.tile(np.arange(len(tracks)), copies)), diffusion, sigma, seed)

@@ -103,7 +103,7 @@ def classify(
         **CLASSIFY.parse_all(focal_depth=focal_depth, report=report, map_pixel=map_pixel, movie=movie),
     )
     chosen_device = choose_device(device)
-    study = read_study(source, reading, NEEDS_EXPOSURE)
+    study = read_study(source, reading, NEEDS_EXPOSURE, "classify")
     with claim_folder(out, study, settings.to_dict(), chosen_device, overwrite) as folder:
         try:
             study = without_overlong_tracks(study)

@@ -80,7 +80,8 @@ def compare(
     settings = ConditionSettings(_conditions(entries, reference), count, classifier, COMPARE.parse("report", report))
 
     readings = [reading | {name: entry[name] for name in SETTINGS if name in entry} for entry in entries]
-    study = read_each([entry["file"] for entry in entries], readings, NEEDS_EXPOSURE if count else "")
+    needs = (NEEDS_EXPOSURE, "--states") if count else ("", "")
+    study = read_each([entry["file"] for entry in entries], readings, *needs)
     if isinstance(sheet, str | PathLike):
         study = replace(study, paths=[*study.paths, Path(sheet)])
     places = {

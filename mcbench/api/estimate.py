@@ -86,7 +86,7 @@ def estimate(
         **ESTIMATE.parse_all(focal_depth=focal_depth, report=report),
     )
     chosen_device = choose_device(device)
-    study = read_study(source, ESTIMATE.check_keywords(reading), settings.needs_exposure)
+    study = read_study(source, ESTIMATE.check_keywords(reading), settings.needs_exposure, settings.needs_even_times)
     study = with_known_sigma(study, settings)
     with claim_folder(out, study, settings.to_dict(), chosen_device, overwrite) as folder:
         estimates = TrackEstimates(study, settings, chosen_device)

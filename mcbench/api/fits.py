@@ -4,7 +4,8 @@ from mcbench.analysis.one_state import CommonFit, GoodnessOfFit, common_fit, jud
 from mcbench.analysis.per_step import CdfFit, cdf_fit
 from mcbench.analysis.screening import screen
 from mcbench.config.arguments import FIT_CDF
-from mcbench.core.tracks import Tracks, require_tracks
+from mcbench.core.errors import InputError
+from mcbench.core.tracks import Tracks, require_tracks, uneven_times
 from mcbench.engine.devices import choose_device
 from mcbench.engine.track_data import TrackData
 
@@ -55,7 +56,10 @@ def fit_cdf(tracks: Tracks, states: int = 2, *, device: str = "auto") -> CdfFit:
     Raises:
         Undetermined: The displacements are too few, or show fewer populations.
     """
-    return cdf_fit(_data_set(tracks, device), FIT_CDF.parse("states", states))
+    data = _data_set(tracks, device)
+    if tracks.times is not None:
+        raise InputError(uneven_times("fit_cdf"))
+    return cdf_fit(data, FIT_CDF.parse("states", states))
 
 
 def _data_set(tracks: Tracks, device: str) -> TrackData:

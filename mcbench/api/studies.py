@@ -15,7 +15,7 @@ from mcbench.analysis.study import Failure, Study
 from mcbench.api.read import movie_name, printable, read, read_movies
 from mcbench.config.arguments import READ
 from mcbench.core.errors import InputError
-from mcbench.core.tracks import Tracks, require_tracks
+from mcbench.core.tracks import Tracks, require_tracks, uneven_times
 from mcbench.engine.devices import describe_device
 from mcbench.io.folder import OutputFolder, new_record
 
@@ -31,16 +31,25 @@ def split_reading(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str
     return reading, {name: value for name, value in keywords.items() if name not in reading}
 
 
-def read_study(sources: Sources, reading: dict[str, Any], needs_exposure: str = "") -> Study:
+def read_study(
+    sources: Sources, reading: dict[str, Any], needs_exposure: str = "", needs_even_times: str = ""
+) -> Study:
     """Read and screen one source or a list of them, all with the same arguments of `read`. Each movie is a file."""
     sources = list(sources) if isinstance(sources, list | tuple) else [sources]
-    return read_each(sources, [reading] * len(sources), needs_exposure, by_movie=True)
+    return read_each(sources, [reading] * len(sources), needs_exposure, needs_even_times, by_movie=True)
 
 
 def read_each(
-    sources: list[Source], readings: list[dict[str, Any]], needs_exposure: str = "", by_movie: bool = False
+    sources: list[Source],
+    readings: list[dict[str, Any]],
+    needs_exposure: str = "",
+    needs_even_times: str = "",
+    by_movie: bool = False,
 ) -> Study:
-    """A file that cannot be used is reported, unless none can. `needs_exposure` says why that must be known."""
+    """A file that cannot be used is reported, unless none can.
+
+    `needs_exposure` says why that must be known, and `needs_even_times` names what cannot do without them.
+    """
     if not 1 <= len(sources) <= MAX_FILES:
         raise InputError(f"Give 1 to {MAX_FILES:,} track files, not {len(sources):,}.")
     files, failures, names = [], [], []
@@ -49,12 +58,8 @@ def read_each(
             names.append(name := movie_name(file, movie))
             if isinstance(tracks, InputError):
                 failures.append(Failure(name, str(tracks)))
-            elif needs_exposure and tracks.exposure is None:
-                error = (
-                    f"{f'{name}: ' if name else ''}The exposure is not known, and {needs_exposure}. Give "
-                    "--exposure: the time for which the shutter is open, or the laser on, in each frame."
-                )
-                failures.append(Failure(name, error))
+            elif error := _unmet_need(tracks, needs_exposure, needs_even_times):
+                failures.append(Failure(name, f"{name}: {error}" if name else error))
             else:
                 files.append(screen(replace(tracks, name=name) if name != tracks.name else tracks))
     if not files:
@@ -72,6 +77,17 @@ def claim_folder(
         return nullcontext()
     record = new_record({"seed": None} | settings | {"precision": "float64"}, describe_device(device), study.digests())
     return OutputFolder(out, record, overwrite, study.paths).claimed()
+
+
+def _unmet_need(tracks: Tracks, needs_exposure: str, needs_even_times: str) -> str:
+    if needs_even_times and tracks.times is not None:
+        return uneven_times(needs_even_times)
+    if needs_exposure and tracks.exposure is None:
+        return (
+            f"The exposure is not known, and {needs_exposure}. Give --exposure: the time for which the shutter is "
+            "open, or the laser on, in each frame."
+        )
+    return ""
 
 
 def _movies(source: Any, reading: dict[str, Any], by_movie: bool) -> dict[str, Tracks | InputError]:

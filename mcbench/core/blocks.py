@@ -20,7 +20,7 @@ class Block(NamedTuple):
     """Tracks side by side. Each starts in row 0 and is padded at its end with zeros."""
 
     steps: Float[Array, "step dim track"]
-    spans: Float[Array, "step track"]  # frames that each step spans; 0 marks padding
+    spans: Float[Array, "step track"]  # frames that each step spans, whole unless times are uneven; 0 in padding
     blur: Float[Array, ""]  # R = exposure / (6 dt)
     variances: Float[Array, "step 2 track"] | None = None  # σ² at each step's start and end, if the tracks say
     lost: Float[Array, "step track"] | None = None  # only where tracks lie end to end: see `likelihood.frames`

@@ -54,7 +54,7 @@ class Census(NamedTuple):
     longest_frames: int  # the most frames that a track's steps span
     loss: float  # chance to end at each frame, counted from the shortest track and leaving out the longest
     mean_span: float  # frames in a step
-    mean_square: float  # of a step along one axis, over its span
+    mean_square: float  # of a step along one axis, over its span if that is more than a frame
     mean_product: float  # of neighbouring steps along one axis
 
 
@@ -77,6 +77,10 @@ class Data(Protocol):
     @property
     def has_variances(self) -> bool:
         """Whether each position brings its own σ²."""
+
+    @property
+    def shortest_span(self) -> float:
+        """1, unless uneven times make a step shorter."""
 
     @property
     def census(self) -> Census: ...

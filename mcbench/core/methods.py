@@ -123,6 +123,9 @@ class Estimator(Method, Generic[Parameters]):
     quantities: ClassVar[tuple[Quantity, ...]] = DIFFUSION, SIGMA
     min_steps: ClassVar[int] = 2
 
+    needs_even_times: ClassVar[bool] = False
+    """Whether it takes every span for a whole number of frames, as all classifiers do."""
+
     @property
     def fitting(self) -> Fitting:
         return Fitting.NEVER

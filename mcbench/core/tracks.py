@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -51,6 +52,11 @@ class Tracks:
         self._require_rising(self.frame, fractions, "frames are not whole numbers")
         if self.times is not None:
             self._require_rising(self.times, ~np.isfinite(self.times), "times are not finite numbers")
+            if (self.exposure or 0) > 1.001 * (shortest := self.shortest_span * self.dt):
+                raise InputError(
+                    f"The exposure ({self.exposure:g} s) is longer than the shortest step ({shortest:.4g} s), "
+                    "so two exposures would overlap. Give an --exposure no longer than that step."
+                )
 
     def _require_rising(self, column: np.ndarray, invalid: np.ndarray | None, fault: str) -> None:
         wrong = np.zeros(len(column) + 1, bool)
@@ -74,9 +80,19 @@ class Tracks:
         return self.positions.shape[1]
 
     @property
+    def assumed_exposure(self) -> float:
+        """If the exposure is not known it is the longest, which leaves a track's D as it is and σ an upper limit."""
+        return self.shortest_span * self.dt if self.exposure is None else self.exposure
+
+    @property
     def blur(self) -> float:
-        """R. If the exposure is not known it is the largest, which leaves a track's D as it is and σ an upper limit."""
-        return (self.dt if self.exposure is None else self.exposure) / (6 * self.dt)
+        """R."""
+        return self.assumed_exposure / (6 * self.dt)
+
+    @cached_property
+    def shortest_span(self) -> float:
+        """1, or the shortest step in units of `dt` if that is less."""
+        return 1.0 if self.times is None else float(self.spans(self.step_rows).min(initial=1))
 
     @property
     def starts(self) -> Int[np.ndarray, " track"]:
@@ -101,9 +117,16 @@ class Tracks:
         """The index of each row's track."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
-    def spans(self) -> np.ndarray:
-        """The time from each row to the next, in units of `dt`. From one track to the next it means nothing."""
-        return np.diff(self.frame) if self.times is None else np.diff(self.times) / self.dt
+    @property
+    def step_rows(self) -> Int[np.ndarray, " step"]:
+        """The rows that a step leaves."""
+        return consecutive(np.maximum(self.lengths - 1, 0), self.starts)
+
+    def spans(self, rows: np.ndarray | slice = slice(None), apart: int = 1) -> np.ndarray:
+        """The time from each of these rows to a later one, in units of `dt`. Between tracks it means nothing."""
+        clock = self.frame if self.times is None else self.times
+        elapsed = clock[apart:][rows] - clock[:-apart][rows]
+        return elapsed if self.times is None else elapsed / self.dt
 
     def keep(self, rows: Bool[np.ndarray, " row"]) -> Tracks:
         """The same tracks with only some of their rows."""
@@ -145,6 +168,14 @@ class Tracks:
 def consecutive(counts: np.ndarray, firsts: np.ndarray) -> np.ndarray:
     """For each count in turn, that many numbers from its first."""
     return np.arange(counts.sum()) + np.repeat(firsts + counts - np.cumsum(counts), counts)
+
+
+def uneven_times(what: str) -> str:
+    """The refusal of a method or an option that counts whole frames."""
+    return (
+        f"The steps are unevenly timed, and {what} needs a steady frame rate. "
+        "With their default settings, estimate and compare take each step's own duration."
+    )
 
 
 def require_tracks(tracks: object) -> None:

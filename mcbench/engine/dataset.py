@@ -85,6 +85,10 @@ class DataSet(ABC):
     def single_state(self, diffusion: float, variance: float) -> "DataSet": ...
 
     @property
+    def shortest_span(self) -> float:
+        return 1.0
+
+    @property
     def truth(self) -> Model | None:
         return None
 

@@ -31,7 +31,9 @@ class FittedEstimator(Generic[Parameters]):
 
     @classmethod
     def of(cls, method: Estimator[Parameters], tracks: Tracks, device: Any, intervals: bool = False) -> Self:
-        method = method.with_options(intervals=intervals, tolerance=EXACT_TOLERANCE)
+        # Spans of very different sizes stretch a search, which a tighter tolerance makes up for.
+        tolerance = EXACT_TOLERANCE if tracks.times is None else EXACT_TOLERANCE**2
+        method = method.with_options(intervals=intervals, tolerance=tolerance)
         if method.fitting is Fitting.NEVER:
             return cls(method, None, Units(1.0, tracks.dt), device)
         data = TrackData(tracks, device)

@@ -57,7 +57,7 @@ class Packer:
         variances, blur = None, np.full(layout.blocks, tracks.blur)
         if tracks.errors is not None:
             variances = _spread(layout, cells, (tracks.errors[sources[:, None] + [0, 1]] / unit) ** 2)
-        spans = _spread(layout, cells, (tracks.frame[1:].take(sources) - tracks.frame.take(sources))[:, None])[:, :, 0]
+        spans = _spread(layout, cells, tracks.spans(sources)[:, None])[:, :, 0]
         arrays: Any = _spread(layout, cells, steps if unit == 1 else steps / unit), spans, blur, variances
         return Block(*arrays) if placed.offsets is None else self._in_lanes(Block(*arrays), placed, unit, lost)
 

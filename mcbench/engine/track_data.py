@@ -41,6 +41,10 @@ class TrackData(DataSet):
         self._reach: tuple[int, int] = like._reach if like and is_sample else (self._durations.max(), steps.max())
         self._placements = self._packer.side_by_side(1, self._sizes, self._backend)
 
+    @property
+    def shortest_span(self) -> float:
+        return self.tracks.shortest_span
+
     @cached_property
     def batches(self) -> Batches:
         return self._packed(self._packer, self._placements)
@@ -63,7 +67,7 @@ class TrackData(DataSet):
     def thinned(self, share: float) -> "TrackData":
         chosen = np.random.default_rng(0).permutation(np.flatnonzero(self.tracks.lengths > 1))
         sample = self.tracks.select(np.sort(chosen[: math.ceil(share * len(chosen))]))
-        return TrackData(sample, self.device, self, is_sample=True)
+        return TrackData(replace(sample, exposure=self.tracks.assumed_exposure), self.device, self, is_sample=True)
 
     def single_state(self, diffusion: float, variance: float) -> DataSet:
         return self.cached(single_state_like, float(diffusion), float(variance))

@@ -23,7 +23,7 @@ class _Search(NamedTuple):
 
 class Olsf(Estimator[None]):
     name, summary = "olsf", "fits a line to the first MSD points"
-    min_steps = 4
+    min_steps, needs_even_times = 4, True
 
     def estimate(self, block: Block, parameters: None) -> Estimate:
         """Fit a line to the first MSD points, choose their number from that fit, and repeat until it recurs."""

@@ -41,7 +41,7 @@ def fit_common(data: Data) -> CommonMaximum:
     if census.longest < 2 or not census.mean_square > 0:
         raise Undetermined("D and σ can be told apart only on moving tracks of two steps or more.")
     free = 1 if data.has_variances else 2
-    units = census.mean_square * np.array([0.1 / (census.longest_frames + 1), 0.01])[:free]
+    units = census.mean_square * np.array([0.1 / (census.longest_frames + 1), 0.01 * data.shortest_span])[:free]
 
     def values(point: np.ndarray) -> np.ndarray:
         return np.r_[units * np.expm1(point), 0][:2]
@@ -52,6 +52,8 @@ def fit_common(data: Data) -> CommonMaximum:
         return newton.ScoreSums(float(value), gradient[:free] * slopes, outer[:free, :free] * np.outer(slopes, slopes))
 
     noise = np.clip(-census.mean_product, 0, 0.45 * census.mean_square)
+    # Short steps make the likelihood too steep to climb from a σ that is far too small.
+    noise = max(noise, 0.25 * (1 - data.shortest_span) * census.mean_square)
     start = np.log1p(np.array([census.mean_square / 2 - noise, noise])[:free] / units)
     bounds = np.zeros(free), np.full(free, 40.0)
     point, sums, converged = newton.maximise(evaluate, start, bounds, reach=2, gain=1e-4)

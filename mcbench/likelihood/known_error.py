@@ -9,7 +9,7 @@ from jaxtyping import Array
 from mcbench.core.blocks import Block
 from mcbench.core.estimates import INTERVAL_DROP, Estimate
 from mcbench.likelihood.tridiagonal import log_likelihood, mean_variance
-from mcbench.numerics.fused import count_steps, sum_axes, sum_rows
+from mcbench.numerics.fused import count_steps, nonzero_spans, sum_axes, sum_rows
 from mcbench.numerics.grid_search import grid_minimum
 
 
@@ -18,8 +18,8 @@ def fit_diffusion(block: Block, variance: ArrayLike, tolerance: float, intervals
     count, duration = count_steps(block), sum_rows(block.spans)
     total = mean_variance(block) + variance
     # D is searched evenly in log(D + low), from 0 to beyond the end of any interval.
-    square = sum_rows(sum_axes(block.steps**2) / jnp.maximum(block.spans, 1)) / count
-    high = 100 * (square + total) + 1e-30
+    square = sum_rows(sum_axes(block.steps**2) / nonzero_spans(block)) / count
+    high = 100 * (square + total * jnp.maximum(count / duration, 1)) + 1e-30
     low = jnp.maximum(total / (count * duration), 1e-7 * high)
     length, rounds = jnp.log1p(high / low), math.ceil(-math.log(tolerance) / math.log(4.5)) - 2
 

@@ -42,7 +42,18 @@ def sum_rows(values: Float[Array, "row *rest"]) -> Float[Array, " *rest"]:
 
 def count_steps(block: Block) -> Float[Array, " track"]:
     """Measured steps of each track."""
-    return sum_rows(jnp.minimum(block.spans, 1))
+    return sum_rows((block.spans > 0).astype(block.spans.dtype))
+
+
+def nonzero_spans(block: Block) -> Float[Array, "step track"]:
+    """With 1 in padding."""
+    return jnp.where(block.spans > 0, block.spans, 1)
+
+
+def shortest_span(block: Block) -> Float[Array, " track"]:
+    """Of each track, or 1 if none is shorter."""
+    spans = nonzero_spans(block)
+    return jnp.minimum(reduce(jnp.minimum, spans) if len(spans) <= CHUNK else spans.min(axis=0), 1)
 
 
 @jax.custom_jvp

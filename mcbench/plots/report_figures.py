@@ -114,5 +114,5 @@ def _draw_lengths(axes: Axes, lengths: Summary, curves: Mapping[str, Any], colou
     axes.stairs(lengths["share"], edges, fill=True, color=_GREY, label="data")
     for (label, shares), colour in zip(curves.items(), colours, strict=True):
         axes.plot((edges[1:] + edges[:-1]) / 2, shares, color=colour, lw=1.2, label=label)
-    axes.set(xlabel="length of a one-frame step (µm)", ylabel="share in each bar", xlim=edges[[0, -1]], ylim=0)
+    axes.set(xlabel="step length (µm)", ylabel="share in each bar", xlim=edges[[0, -1]], ylim=0)
     axes.legend()

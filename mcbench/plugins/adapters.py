@@ -23,7 +23,7 @@ from mcbench.plugins.function import UserFunction
 class Plugin(Method):
     user: UserFunction
 
-    summary = "is your own method"
+    summary, needs_even_times = "is your own method", True
 
     @property
     def name(self) -> str:

@@ -31,8 +31,7 @@ def redraw_tracks(tracks: Tracks, diffusion: float, sigma: float, seed: int) -> 
     normals = np.random.default_rng(seed).standard_normal((3, *tracks.positions.shape))
     errors = sigma if tracks.errors is None else tracks.errors[:, None]
     # As one long walk. The steps from one track to the next are not seen.
-    spans = np.diff(tracks.frame).clip(1)
-    steps = _observed_steps(normals, spans, np.float64(tracks.blur), diffusion * tracks.dt, errors)
+    steps = _observed_steps(normals, tracks.spans(), np.float64(tracks.blur), diffusion * tracks.dt, errors)
     return replace(tracks, positions=np.vstack([0 * steps[:1], steps]).cumsum(axis=0))
 
 

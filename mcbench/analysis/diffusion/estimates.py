@@ -18,8 +18,8 @@ from mcbench.io.tables import plain, to_json
 
 _NEEDS_EXPOSURE = "with one σ for all tracks a wrong one moves D by up to 70%"
 _NO_EXPOSURE = (
-    "The exposure is not known, so the fits allow for any blur up to the frame interval. σ is then an upper limit: "
-    "give --exposure to measure it."
+    "The exposure is not known, so the fits allow for any blur up to the frame interval, or to the shortest of "
+    "uneven steps. σ is then an upper limit: give --exposure to measure it."
 )
 
 
@@ -40,6 +40,11 @@ class DiffusionSettings:
         """Why the exposure must be known, if it must."""
         fixes_sigma = self.sigma is not None or self.method.fitting is Fitting.UNLESS_KNOWN
         return _NEEDS_EXPOSURE if fixes_sigma else ""
+
+    @property
+    def needs_even_times(self) -> str:
+        """What cannot take uneven times, if anything."""
+        return self.method.name if self.method.needs_even_times else "--focal-depth" * bool(self.focal_depth)
 
     def to_dict(self) -> dict[str, Any]:
         """As summary.json and run.json state them."""

@@ -66,5 +66,5 @@ class OneDiffusion(Section[DiffusionAnalysis]):
         tracks, msd, lengths = analysis.tracks, summary["msd"], summary["step_lengths"]
         diffusion, sigma = (np.array(summary[name], float) for name in ("diffusion", "sigma"))
         model_msd = tracks.dims * step_variance(diffusion, sigma, tracks, np.array(msd["lag_s"]))
-        model_shares = length_shares(step_variance(diffusion, sigma, tracks), lengths["edges"], tracks.dims)
+        model_shares = length_shares(diffusion, sigma, tracks, lengths["edges"])
         return draw_misfit(msd, model_msd, lengths, model_shares)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mcbench.analysis.corrections import molecule_shares
-from mcbench.analysis.displacements import length_shares, step_lengths, step_variance
+from mcbench.analysis.displacements import length_shares, step_lengths
 from mcbench.analysis.per_step import STATE_COLUMNS
 from mcbench.analysis.section import Findings, Section
 from mcbench.analysis.states.analysis import StateAnalysis
@@ -41,6 +41,6 @@ class FittedStates(Section[StateAnalysis]):
 
         tracks, lengths = analysis.tracks, summary["step_lengths"]
         diffusion, sigma, occupancy = (np.array(summary[name], float) for name in ("diffusion", "sigma", "occupancy"))
-        states = zip(occupancy, step_variance(diffusion, sigma, tracks), strict=True)
-        shares = [share * length_shares(variance, lengths["edges"], tracks.dims) for share, variance in states]
+        states = zip(occupancy, diffusion, sigma, strict=True)
+        shares = [share * length_shares(speed, error, tracks, lengths["edges"]) for share, speed, error in states]
         return draw_state_lengths(lengths, shares)
