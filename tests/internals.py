@@ -10,14 +10,14 @@ import numpy as np
 import mcbench
 from mcbench.classifiers.registry import CLASSIFIERS
 from mcbench.core.blocks import Block, padded_length
-from mcbench.core.methods import Fitting
+from mcbench.core.methods import EXACT_TOLERANCE, Fitting
 from mcbench.core.quantities import Units
 from mcbench.engine import programs, simulated_data
 from mcbench.engine.backend import BACKENDS
 from mcbench.engine.batch import DeviceBatch
 from mcbench.engine.devices import Place, choose_device
 from mcbench.engine.labelling import fit_classifier
-from mcbench.engine.layout import Layout
+from mcbench.engine.layout import EXACT, Layout
 from mcbench.engine.track_data import TrackData
 from mcbench.estimators.registry import ESTIMATORS
 from mcbench.likelihood import frames, smoother
@@ -55,7 +55,8 @@ def estimated(name, steps, lags, blur=0.0, dtype="float64"):
     """Each quantity from an estimator's kernel, with frames as the unit of time."""
     layout = Layout.holding(*steps.shape, dtype, BACKENDS["cpu"])
     batches = to_batches(steps, lags, blur, layout)
-    parts = [jax.tree.map(each.by_track, ESTIMATORS[name].apply(each, None).estimate.values) for each in batches]
+    method = ESTIMATORS[name].with_options(tolerance=EXACT_TOLERANCE) if dtype == EXACT else ESTIMATORS[name]
+    parts = [jax.tree.map(each.by_track, method.apply(each, None).estimate.values) for each in batches]
     return jax.tree.map(lambda *arrays: np.concatenate(arrays).astype(float), *parts)
 
 
@@ -94,7 +95,7 @@ def lower(program, *arguments):
 def _smooth(block, chain, history):
     framed, reach = frames.by_frame(block, 20), smoother.Reach(99.0, 99.0)
     found = smoother.state_probabilities(framed, chain, reach, history)
-    return smoother.log_likelihood(framed, chain, reach, history), frames.by_step((found, block.lags))
+    return smoother.log_likelihood(framed, chain, reach, history), frames.by_step((found, block.spans))
 
 
 def smoothed(case, history):

@@ -101,7 +101,9 @@ def _placed(keys: pd.DataFrame, spots: Spots, role: str) -> np.ndarray:
     ids = spots.track if spots.names is None else np.where(spots.track < 0, "", spots.names[spots.track])
     keys = keys if spots.names is None else keys.astype({"track": str})
     table = pd.DataFrame({"track": ids, **spots.values})
-    table = table[(spots.track >= 0) | table[role].notna()].drop_duplicates()
+    if table[role][spots.track < 0].notna().any():
+        raise InputError("It has an answer in a row that names no track, such as a total or a mean. Remove that row.")
+    table = table[spots.track >= 0].drop_duplicates()
 
     def first(rows: Any) -> str:
         return ", ".join(f"{name} {table[name][rows].iloc[0]}".removesuffix(".0") for name in keys)

@@ -28,9 +28,9 @@ def by_frame(block: Block, rows: int) -> Block:
     return Block(spread(block.steps), kinds, block.blur, variances)
 
 
-def by_step(values_and_lags: tuple[Array, Array]) -> Array:
+def by_step(values_and_spans: tuple[Array, Array]) -> Array:
     """From a value for each frame, that of the frame which each step leaves."""
-    values, spans = values_and_lags
+    values, spans = values_and_spans
     leaves = running_sum(spans.astype(jnp.int32)) - spans.astype(jnp.int32)
     # Padding reads the row after the track's end, or the fill if there is none.
     return jnp.take_along_axis(values, leaves if values.ndim == 2 else leaves[:, None], 0, mode="fill", fill_value=-1)

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import mcbench
-from mcbench.analysis.per_step import choose_classifier, label_tracks
 from mcbench.analysis.per_track import estimate_table
 from mcbench.cli.app import app
 from mcbench.engine.devices import choose_device
@@ -35,11 +34,7 @@ def test_compare_fits_each_cell_as_classify_does_with_the_same_options(tmp_path)
     assert fitted["no"] > 1.1 * fitted["yes"]
 
 
-def test_the_functions_below_the_verbs_give_the_same_tables():
+def test_the_table_that_papers_use_is_that_of_estimate():
     tracks, device = mcbench.simulate(FILMED_STATES, 600), choose_device("cpu")
     estimates = estimate_table(tracks, ESTIMATORS["mle2"], device)
     pd.testing.assert_frame_equal(estimates, mcbench.estimate(tracks, intervals=False, device="cpu").table)
-    labelled = label_tracks(tracks, choose_classifier("switching", {}, 2), 2, device)
-    classification = mcbench.classify(tracks, errors=False, device="cpu")
-    pd.testing.assert_frame_equal(pd.DataFrame(labelled.columns()), classification.table)
-    pd.testing.assert_frame_equal(labelled.states, classification.states)

@@ -136,5 +136,5 @@ def test_a_history_with_too_many_sequences_is_refused():
     tracks = mcbench.simulate(FILMED_STATES, 600)
     with pytest.raises(mcbench.InputError, match="history must be between 1 and 6"):
         mcbench.classify(tracks, history=7)
-    with pytest.raises(mcbench.Undetermined, match="history of 6 makes over 64 sequences"):
+    with pytest.raises(mcbench.InputError, match="history of 6 makes over 64 sequences"):
         mcbench.classify(tracks, history=6, outliers="yes", errors=False)

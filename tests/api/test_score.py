@@ -77,7 +77,8 @@ def test_labels_worked_by_hand_in_the_tools_own_numbers(tmp_path):
     ("text", "cause"),
     [
         ("track,diffusion\n1,1\n2,1\n3,1\n", "first for track 3.*count from 0"),
-        ("track,diffusion\n1,1\nMean,1\n", "1 answer.*track Mean"),
+        ("track,diffusion\n1,1\nMean,1\n", "names no track"),
+        ("track,diffusion\n1,1\nAll,1\n", "1 answer.*track All"),
         ("track,diffusion\n1,1\n1,2\n", "two different answers for track 1"),
         ("track,diffusion\n1,1\n2,fast\n", "'fast'"),
         ("track,D (px^2/frame)\n1,1\n", "in µm²/s"),

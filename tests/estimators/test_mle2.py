@@ -3,6 +3,7 @@ import pytest
 from scipy import optimize
 
 import mcbench
+from mcbench.engine.backend import BACKENDS
 from mcbench.engine.layout import Layout
 from tests import oracles
 from tests.internals import mle2_shortfalls
@@ -21,7 +22,7 @@ def test_mle2_finds_the_global_maximum(length, dtype):
 @pytest.mark.parametrize("x", [0, 1, 1e4])
 @pytest.mark.parametrize("blinking", [0.6, 0.99])
 def test_mle2_finds_it_with_the_longest_gaps_that_each_precision_is_given(blinking, x):
-    precision = Layout.of(mcbench.Experiment(steps=20, blinking=blinking), 1, "float32", "cpu").precision
+    precision = Layout.of(mcbench.Experiment(steps=20, blinking=blinking), 1, "float32", BACKENDS["cpu"]).precision
     shortfalls = mle2_shortfalls(np.random.default_rng(0), 20, x, blinking, 1 / 6, 2, precision, 200, 20)
     assert np.mean(shortfalls < 1e-3) >= 0.9995
 

@@ -47,7 +47,9 @@ def test_a_state_has_its_own_speed_and_blur_mixes_it_with_the_next():
 
 
 def test_the_state_with_the_longer_steps_comes_first():
-    experiment = replace(STILL, diffusion=(0.5, 0.1), speed=(0, 50), fraction=(0.5, 0.5))
+    with pytest.raises(InputError, match="the one with the longest steps"):
+        replace(STILL, diffusion=(0.5, 0.1), speed=(0, 50), fraction=(0.5, 0.5))
+    experiment = replace(STILL, diffusion=(0.1, 0.5), speed=(50, 0), fraction=(0.5, 0.5))
     truth = mcbench.simulate(experiment, 200).truth
     first = truth["true_state"] == 0
     assert set(truth["true_speed"][first]) == {50} and set(truth["true_diffusion"][first]) == {0.1}

@@ -63,5 +63,5 @@ def test_helpers_of_one_name_stay_apart_and_an_edit_anywhere_counts(tmp_path):
         return find_method(f"{tmp_path / folder / 'm.py'}:f", ESTIMATORS)
 
     first, other, edited, same = load("a", 1), load("b", 2), load("a", 30), load("c", 1)
-    assert [method.function(None) for method in (first, other, edited)] == [1, 2, 30]
+    assert [method.user.function(None) for method in (first, other, edited)] == [1, 2, 30]
     assert len({first.digest, other.digest, edited.digest}) == 3 and same.digest == first.digest
