@@ -104,7 +104,7 @@ def classify(
     )
     chosen_device = choose_device(device)
     study = read_study(source, reading, NEEDS_EXPOSURE, "classify")
-    with claim_folder(out, study, settings.to_dict(), chosen_device, overwrite) as folder:
+    with claim_folder(out, study, [reading], settings.to_dict(), chosen_device, overwrite) as folder:
         try:
             study = without_overlong_tracks(study)
             if settings.drops_immobile:

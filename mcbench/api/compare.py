@@ -90,7 +90,8 @@ def compare(
     }
     notes = [f"These columns of the sheet are not used: {listed(unused)}."] if unused else []
 
-    with claim_folder(out, study, settings.to_dict() | {"sheet": places}, chosen_device, overwrite) as folder:
+    spec = settings.to_dict() | {"sheet": places}
+    with claim_folder(out, study, readings, spec, chosen_device, overwrite) as folder:
         analysis = ConditionAnalysis(study, places, notes, settings, chosen_device)
         outcome = ConditionReport(analysis)
         if folder:

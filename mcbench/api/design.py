@@ -87,13 +87,13 @@ def design(
 
     if out is None:
         return _search(experiment, find, tracks, target, trials)
-    from mcbench.plots.folders import plot_design  # Matplotlib is slow to import
+    from mcbench.plots.folders import design_figures  # Matplotlib is slow to import
 
     spec = {"design": find, "target": target} | trials.spec(experiment, tracks).to_dict()
     with OutputFolder(out, new_record(spec, describe_device(choose_device(device))), overwrite).claimed() as folder:
         result = _search(experiment, find, tracks, target, trials)
-        folder.save({"design.csv": result.table.assign(chosen=result.table[find] == result.value)})
-        plot_design(folder)
+        table = result.table.assign(chosen=result.table[find] == result.value)
+        folder.save({"design.csv": table}, figures=design_figures)
     return result
 
 

@@ -88,7 +88,7 @@ def estimate(
     chosen_device = choose_device(device)
     study = read_study(source, ESTIMATE.check_keywords(reading), settings.needs_exposure, settings.needs_even_times)
     study = with_known_sigma(study, settings)
-    with claim_folder(out, study, settings.to_dict(), chosen_device, overwrite) as folder:
+    with claim_folder(out, study, [reading], settings.to_dict(), chosen_device, overwrite) as folder:
         estimates = TrackEstimates(study, settings, chosen_device)
         if folder is None:
             return Estimates(estimates)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mcbench.core.errors import InputError, require_known
 from mcbench.io.folder import OutputFolder, read_record, read_table
-from mcbench.plots.folders import plot_design, plot_sweep, save_figures
+from mcbench.plots.folders import design_figures, figure_files, sweep_figures
 
 
 def plot(
@@ -32,10 +32,17 @@ def plot(
     if (paper or design) and (metric or at):
         raise InputError(f"{folder.path} holds figures that are fixed. metric and at apply to sweeps.")
     if paper:
-        from mcbench.papers.registry import PAPERS  # it loads JAX, which a sweep's figures do without
+        files = paper_figures(folder.path)
+    elif design:
+        files = design_figures(folder.path)
+    else:
+        files = sweep_figures(folder.path, metric.split(",") if isinstance(metric, str) else metric, at)
+    folder.add(files)
+    return [folder.path / name for name in files]
 
-        draw = PAPERS[require_known(paper, PAPERS, "paper")].draw
-        return save_figures(folder, draw(lambda name: read_table(folder.path, name)))
-    if design:
-        return plot_design(folder)
-    return plot_sweep(folder, metric.split(",") if isinstance(metric, str) else metric, at)
+
+def paper_figures(folder: Path) -> dict[str, bytes]:
+    from mcbench.papers.registry import PAPERS  # it loads JAX, which a sweep's figures do without
+
+    paper = PAPERS[require_known(read_record(folder)["spec"]["paper"], PAPERS, "paper")]
+    return figure_files(paper.draw(lambda name: read_table(folder, name)))

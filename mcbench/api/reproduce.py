@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from mcbench.api.plot import plot
+from mcbench.api.plot import paper_figures
 from mcbench.config.arguments import REPRODUCE
 from mcbench.core.errors import InputError, require_known
 from mcbench.engine.devices import Progress, choose_device, describe_device
@@ -62,7 +62,6 @@ def reproduce(
             files: dict[str, Content] = {f"{stem}.csv": table for stem, table in tables.items()}
             if "claims" in tables:
                 files["claims.md"] = claims_page(tables["claims"], paper.title, folder.record)
-            folder.save(files)
-        plot(folder.path, overwrite=overwrite)
+            folder.save(files, figures=paper_figures)
         claims[name] = tables.get("claims", pd.DataFrame(columns=["where", "claim"]))
     return claims

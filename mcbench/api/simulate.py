@@ -9,7 +9,7 @@ from mcbench.core.errors import InputError
 from mcbench.core.tracks import Tracks
 from mcbench.engine.devices import choose_device
 from mcbench.engine.drawing import simulate_tracks
-from mcbench.io.files import make_folder
+from mcbench.io.files import make_folder, replacing
 
 MAX_POSITIONS = 200_000_000
 
@@ -53,5 +53,6 @@ def simulate(
     if out is not None:
         from mcbench.io.tables import write_table
 
-        write_table(drawn.columns(), Path(out))
+        with replacing(Path(out)) as scratch:
+            write_table(drawn.columns(), scratch)
     return drawn

@@ -8,8 +8,11 @@ import pandas as pd
 from mcbench.config.arguments import STATE_IMAGES
 from mcbench.core.errors import InputError
 from mcbench.core.methods import MAX_CLASSES
+from mcbench.io.files import make_folder
+from mcbench.io.folder import write_together
+from mcbench.plots.folders import figure_files
 from mcbench.plots.images import PIXEL, count_pixels, draw_states
-from mcbench.plots.style import house_style, save_figure
+from mcbench.plots.style import house_style
 
 
 def state_images(
@@ -46,6 +49,8 @@ def state_images(
             raise InputError(f"{path} exists. Choose another name, or pass overwrite=True to replace it.")
     size = STATE_IMAGES.parse("pixel", pixel)
     counts = count_pixels(table, column, size)
-    out.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(out.parent)
     with house_style():
-        return save_figure(draw_states(counts, size, colours), out)
+        files = figure_files([(out.name, draw_states(counts, size, colours))])
+    write_together(out.parent, files)
+    return [out.parent / name for name in files]

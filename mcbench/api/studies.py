@@ -18,6 +18,7 @@ from mcbench.core.errors import InputError
 from mcbench.core.tracks import Tracks, require_tracks, uneven_times
 from mcbench.engine.devices import describe_device
 from mcbench.io.folder import OutputFolder, new_record
+from mcbench.io.tables import plain
 
 Source: TypeAlias = Tracks | str | PathLike[str] | pd.DataFrame
 Sources: TypeAlias = Source | Sequence[Source]
@@ -70,13 +71,25 @@ def read_each(
 
 
 def claim_folder(
-    out: str | PathLike[str] | None, study: Study, settings: dict[str, Any], device: Any, overwrite: bool
+    out: str | PathLike[str] | None,
+    study: Study,
+    readings: list[dict[str, Any]],
+    settings: dict[str, Any],
+    device: Any,
+    overwrite: bool,
 ) -> AbstractContextManager[OutputFolder | None]:
     """Hold the output folder, if there is one, while the run computes. `settings` are whatever changes its numbers."""
     if out is None:
         return nullcontext()
     record = new_record({"seed": None} | settings | {"precision": "float64"}, describe_device(device), study.digests())
-    return OutputFolder(out, record, overwrite, study.paths).claimed()
+    return OutputFolder(out, record | {"reading": _how_read(study, readings)}, overwrite, study.paths).claimed()
+
+
+def _how_read(study: Study, readings: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    """For each argument of `read` in force, its values in the order of the files."""
+    given = {name: [READ.parse(name, each[name]) for each in readings if name in each] for name in READ.arguments}
+    found = {name: [getattr(file, name) for file in study.files] for name in ("dt", "exposure")}
+    return plain({name: values for name, values in (given | found).items() if values})
 
 
 def _unmet_need(tracks: Tracks, needs_exposure: str, needs_even_times: str) -> str:

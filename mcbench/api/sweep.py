@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from mcbench.config.arguments import SWEEP
@@ -65,16 +66,17 @@ def sweep(
             return Results(table, record | _about_plugins(spec, troubles))
         folder = OutputFolder(out, record | {"numerics": runner.numerics()}, overwrite)
         context = [FORMAT, runner.numerics(), spec.seed, spec.precision, spec.known]
-        with locked(folder.path) as place:
-            with folder.claimed(), Checkpoints(place, context) as checkpoints:
-                table, troubles = run_spec(spec, runner, checkpoints, progress)
-                folder.save({f"{TABLE}.csv": table}, _about_plugins(spec, troubles))
-                checkpoints.tidy(only_used=overwrite)
-            if figures:
-                from mcbench.plots.folders import plot_sweep  # Matplotlib is slow to import
-
-                plot_sweep(folder)
+        with locked(folder.path) as place, folder.claimed(), Checkpoints(place, context) as checkpoints:
+            table, troubles = run_spec(spec, runner, checkpoints, progress)
+            folder.save({f"{TABLE}.csv": table}, _about_plugins(spec, troubles), _figures if figures else None)
+            checkpoints.tidy(only_used=overwrite)
             return Results(table, read_record(folder.path))
+
+
+def _figures(folder: Path) -> dict[str, bytes]:
+    from mcbench.plots.folders import sweep_figures  # Matplotlib is slow to import
+
+    return sweep_figures(folder)
 
 
 def _runner(spec: Spec, device: str, threads: int | None, scheduler: Any) -> AbstractContextManager[Runner]:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from mcbench.core.errors import InputError
-from mcbench.io.files import make_folder, replacing
+from mcbench.io.files import make_folder, replacing, writing
 
 FOLDER = "work"
 SAVE_SECONDS = 2.0
@@ -116,11 +116,8 @@ class Checkpoints:
                 file.writelines(self._line(*place, saved) for place, saved in records if saved.lasting)
                 file.flush()
                 os.fsync(file.fileno())
-        except OSError as error:
-            raise InputError(
-                f"Cannot save to {self._folder} ({error.strerror}). What was saved before is kept: "
-                "make room, and the same command carries on."
-            ) from None
+        except InputError as error:
+            raise InputError(f"{error} What was saved before is kept, and the same command carries on.") from None
         self._parts.append(path)
 
     def _line(self, key: str, count: int, saved: Saved) -> bytes:
@@ -150,17 +147,21 @@ class Checkpoints:
 
 @contextmanager
 def locked(out: Path) -> Iterator[Path]:
-    """The folder for a sweep's work, held against other runs. The system frees it if the process is killed."""
+    """The folder for a sweep's work, held against other runs. Most file systems free it after a kill."""
     import filelock
 
     make_folder(out / FOLDER)
     lock = filelock.FileLock(out / FOLDER / "lock")
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"Another run is using {out}. Wait for it to end, or choose another --out.") from None
-    except NotImplementedError:
-        raise InputError(f"The file system of {out} has no locks. Choose an --out on another one.") from None
+    with writing(out / FOLDER):
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise InputError(
+                f"Another run is using {out}. Wait for it to end, or choose another --out. "
+                f"If that run was killed, delete its lock, {lock.lock_file}."
+            ) from None
+        except NotImplementedError:
+            raise InputError(f"The file system of {out} has no locks. Choose an --out on another one.") from None
     try:
         for scratch in (out / FOLDER).glob(".*.part"):
             scratch.unlink()

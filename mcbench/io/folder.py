@@ -2,8 +2,8 @@
 
 import json
 import platform
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -14,7 +14,7 @@ import pandas as pd
 from mcbench.core.errors import InputError
 from mcbench.core.version import __version__
 from mcbench.io.checkpoints import holds_work
-from mcbench.io.files import make_folder, replacing
+from mcbench.io.files import make_folder, move_in, staging, writing
 from mcbench.io.growth import adds_to
 from mcbench.io.tables import write_table
 
@@ -25,6 +25,9 @@ _OUTPUT_SUFFIXES = (".csv", ".png", ".pdf", ".md", ".html", ".json", ".gif")
 
 Content: TypeAlias = bytes | pd.DataFrame | Mapping[str, Any]
 """A file's bytes; a table of results; or the columns of a table of tracks, which may have millions of rows."""
+
+Figures: TypeAlias = Callable[[Path], Mapping[str, bytes]]
+"""Draws the results that a folder holds."""
 
 
 def new_record(spec: dict[str, Any], device: str, inputs: dict[str, str] | None = None) -> dict[str, Any]:
@@ -89,48 +92,47 @@ class OutputFolder:
         """Hold the folder while the run computes, so that a different run cannot start there."""
         self.check_free()
         make_folder(self.path)
-        try:
-            (self.path / RECORD).touch(exist_ok=False)
-        except FileExistsError:
+        with staging(self.path), writing(self.path):  # a folder that cannot be written is refused before the work
+            is_new = _create(self.path / RECORD)
+        if not is_new:
             self.check_free()
             if _is_claimed(self.path):
                 yield self
                 return
         try:
-            _write_record(self.path, self.record)
+            write_together(self.path, {RECORD: _encoded(self.record)})
             yield self
         except BaseException:
             if not (self._is_saved or holds_work(self.path)):
                 (self.path / RECORD).unlink()
             raise
 
-    def save(self, files: Mapping[str, Content], outcome: Mapping[str, Any] | None = None) -> None:
-        """Store the run's files, and remove those of a different run that it replaces.
+    def save(
+        self, files: Mapping[str, Content], outcome: Mapping[str, Any] | None = None, figures: Figures | None = None
+    ) -> None:
+        """Store the run's files and its figures, and remove those of a run that it replaces.
 
-        All are written under other names first, so that a failure leaves an earlier run whole. `outcome` has the
-        keys of the record that are known only now.
+        All are written aside first, so that a failure leaves an earlier run whole. `outcome` has the keys of the
+        record that are known only now.
         """
-        held = self._held()
+        held, record = self._held(), {**self.record, **(outcome or {})}
         self._check_replaceable(files, held)
-        with ExitStack() as renamed_on_exit:
-            for name, content in files.items():
-                _write(content, renamed_on_exit.enter_context(replacing(self.path / name)))
-            names = set(files)
-            if _difference(held, self.record):
-                for path in self.path.iterdir():
-                    if path.name in held["files"] and path.suffix in _OUTPUT_SUFFIXES:
-                        path.unlink()
-            else:
-                names.update(held["files"])
-            _write_record(self.path, {**self.record, **(outcome or {}), "files": sorted(names)})
+        replaces = self._overwrite or _difference(held, self.record)
+        old = [path.name for path in self.path.iterdir() if path.name in held["files"] and _is_output(path)]
+        with staging(self.path) as stage:
+            _stage(stage, {**files, RECORD: _encoded(record)})
+            drawn = figures(stage) if figures else {}
+            self._check_replaceable(drawn, held)
+            names = sorted({*files, *drawn, *(() if replaces else held["files"])})
+            _stage(stage, {**drawn, RECORD: _encoded(record | {"files": names})})
+            move_in(stage, [*files, *drawn, RECORD], removed=old if replaces else ())
         self._is_saved = True
 
-    def reserve(self, names: list[str]) -> None:
-        """List more files as the run's, before they are written: a run that is killed then leaves no strange file."""
+    def add(self, files: Mapping[str, Content]) -> None:
+        """Store more files of the run that the folder holds."""
         held = read_record(self.path)
-        self._check_replaceable(names, held)
-        if not set(names) <= set(held["files"]):
-            _write_record(self.path, held | {"files": sorted({*held["files"], *names})})
+        self._check_replaceable(files, held)
+        write_together(self.path, {**files, RECORD: _encoded(held | {"files": sorted({*held["files"], *files})})})
 
     def _held(self) -> dict[str, Any]:
         """The record that the folder holds, or this run's if it has none that can be read."""
@@ -161,6 +163,19 @@ def read_table(folder: Path, name: str) -> pd.DataFrame:
         raise InputError(f"{path} is not as mcbench wrote it. Run the command that makes it again.") from None
 
 
+def write_together(folder: Path, files: Mapping[str, Content]) -> None:
+    """Write all of the files, or leave the folder as it was."""
+    with staging(folder) as stage:
+        _stage(stage, files)
+        move_in(stage, files)
+
+
+def _stage(stage: Path, files: Mapping[str, Content]) -> None:
+    for name, content in files.items():
+        with writing(stage.parent / name):
+            _write(content, stage / name)
+
+
 def _write(content: Content, path: Path) -> None:
     if isinstance(content, bytes):
         path.write_bytes(content)
@@ -168,6 +183,15 @@ def _write(content: Content, path: Path) -> None:
         write_table(content, path)
     else:
         content.to_csv(path, index=False, lineterminator="\n")
+
+
+def _create(path: Path) -> bool:
+    """Whether the file is new. Of runs that start together, only one finds that it is."""
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
 
 
 def _is_claimed(folder: Path) -> bool:
@@ -186,7 +210,7 @@ def _difference(held: dict[str, Any], record: dict[str, Any], may_grow: bool = F
     old, new, inputs = held["spec"], record["spec"], held.get("inputs", {})
     changed = [key for key in new | old if old.get(key) != new.get(key) and not (may_grow and adds_to(old, new, key))]
     more_inputs = may_grow and "sweep" in old and inputs.items() <= record["inputs"].items()
-    changed += ["input files"] if inputs != record["inputs"] and not more_inputs else []
+    changed += _other_input(held, record) if inputs != record["inputs"] and not more_inputs else []
     for name, method in held.get("own_methods", {}).items():
         # A method that had a fault, or no results yet, may be mended.
         mended = may_grow and ("fault" in method or not held["files"])
@@ -196,6 +220,13 @@ def _difference(held: dict[str, Any], record: dict[str, Any], may_grow: bool = F
     return f"a different run (other {', '.join(changed)}){state}" if changed else ""
 
 
-def _write_record(folder: Path, record: dict[str, Any]) -> None:
-    with replacing(folder / RECORD) as scratch:
-        scratch.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+def _other_input(held: dict[str, Any], record: dict[str, Any]) -> list[str]:
+    """Why the tracks differ: the same files may have been read with other settings."""
+    if "reading" not in held or "reading" not in record or held["inputs"].keys() != record["inputs"].keys():
+        return ["input files"]
+    old, new = held["reading"], record["reading"]
+    return [name.replace("_", " ") for name in new | old if old.get(name) != new.get(name)] or ["input files"]
+
+
+def _encoded(record: dict[str, Any]) -> bytes:
+    return (json.dumps(record, indent=1) + "\n").encode()

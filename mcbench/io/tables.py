@@ -9,13 +9,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
-from mcbench.io.files import replacing
-
 
 def write_table(columns: Mapping[str, Any], path: Path) -> None:
     """As CSV, with an empty cell for NaN."""
     table = pa.table({name: _inert(pa.array(values, from_pandas=True)) for name, values in columns.items()})
-    with replacing(path) as scratch, scratch.open("wb") as file:
+    with path.open("wb") as file:
         pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(quoting_header="none", batch_size=65_536))
 
 

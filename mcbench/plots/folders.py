@@ -1,4 +1,4 @@
-"""Drawing the results that an output folder holds, into that folder."""
+"""The figures of the results that a folder holds, as the content of their files."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -6,35 +6,36 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from mcbench.core.errors import require_known
-from mcbench.io.folder import OutputFolder, read_table
+from mcbench.io.folder import read_record, read_table
 from mcbench.io.results import load
 from mcbench.plots.design import draw_design
-from mcbench.plots.style import house_style, save_figure
+from mcbench.plots.page import encoded
+from mcbench.plots.style import house_style
 from mcbench.plots.sweeps import draw_sweep
 
 
-def plot_sweep(
-    folder: OutputFolder, metrics: Sequence[str] | None = None, at: Mapping[str, object] | None = None
-) -> list[Path]:
+def sweep_figures(
+    folder: Path, metrics: Sequence[str] | None = None, at: Mapping[str, object] | None = None
+) -> dict[str, bytes]:
     """Heatmaps and curves of these metrics, or of the leading ones, with the axes in `at` held at one value."""
-    results = load(folder.path)
+    results = load(folder)
     names = [require_known(name, results.metrics, "metric") for name in metrics or results.leading_metrics]
-    return save_figures(folder, draw_sweep(results, names, at or {}))
+    return figure_files(draw_sweep(results, names, at or {}))
 
 
-def plot_design(folder: OutputFolder) -> list[Path]:
+def design_figures(folder: Path) -> dict[str, bytes]:
     """The curve behind a design."""
-    spec = folder.record["spec"]
+    spec = read_record(folder)["spec"]
     with house_style():
-        figure = draw_design(read_table(folder.path, "design"), spec["design"], spec["target"])
-    return save_figures(folder, [("design", figure)])
+        return figure_files([("design", draw_design(read_table(folder, "design"), spec["design"], spec["target"]))])
 
 
-def save_figures(folder: OutputFolder, figures: Iterable[tuple[str, Figure]]) -> list[Path]:
-    """Save each named figure as PNG and PDF. An iterator that draws them as it goes does so in the house style."""
-    paths: list[Path] = []
+def figure_files(figures: Iterable[tuple[str, Figure]]) -> dict[str, bytes]:
+    """Each named figure as PNG and PDF. An iterator that draws them as it goes does so in the house style."""
+    files = {}
     with house_style():
         for name, figure in figures:
-            folder.reserve([f"{name}.png", f"{name}.pdf"])
-            paths += save_figure(figure, folder.path / name)
-    return paths
+            for kind in ("png", "pdf"):
+                files[f"{name}.{kind}"] = encoded(figure, kind)
+                figure.set_layout_engine("none")
+    return files

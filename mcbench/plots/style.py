@@ -1,9 +1,8 @@
-"""The look that all figures share, and how they are saved."""
+"""The look that all figures share."""
 
 import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -11,7 +10,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mcbench.config.parameters import AXES, OPTIONS
-from mcbench.io.files import replacing
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -97,13 +95,3 @@ def line_style(name: str, axis: str, values: np.ndarray, among: Sequence[str] = 
 
 def is_limit(name: str) -> bool:
     return name in _LIMITS
-
-
-def save_figure(figure: Figure, stem: Path) -> list[Path]:
-    """Save as PNG and PDF. Without a date in them, the same results give the same bytes."""
-    paths = [Path(f"{stem}.png"), Path(f"{stem}.pdf")]
-    for path, metadata in zip(paths, ({}, {"CreationDate": None}), strict=True):
-        with replacing(path) as scratch:
-            figure.savefig(scratch, dpi=200, metadata=metadata)
-        figure.set_layout_engine("none")
-    return paths

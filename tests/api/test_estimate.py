@@ -164,7 +164,7 @@ def test_a_known_sigma_is_summarised_and_tells_runs_apart(tmp_path):
     rows, options = table().assign(a=0.04, b=0.05), {"out": tmp_path, "report": False, "intervals": False, **FLAGS}
     found = mcbench.estimate(rows, columns="error=a", **options)
     assert sum(found.summary["histograms"]["variance"]["tracks"]) == found.table["diffusion"].count()
-    with pytest.raises(mcbench.InputError, match="other input files"):
+    with pytest.raises(mcbench.InputError, match="other columns"):
         mcbench.estimate(rows, columns="error=b", **options)
 
 

@@ -24,7 +24,7 @@ def test_a_file_that_cannot_be_written_leaves_the_earlier_run_whole(tmp_path):
     with claimed(tmp_path, 0) as folder:
         folder.save({"a.json": b"old", "b.csv": b"old"})
     before = contents(tmp_path)
-    with pytest.raises(FileNotFoundError), claimed(tmp_path, 1, overwrite=True) as folder:
+    with pytest.raises(InputError, match="Cannot write"), claimed(tmp_path, 1, overwrite=True) as folder:
         folder.save({"a.json": b"new", "absent/c.csv": b"new"})
     assert contents(tmp_path) == before
 
