@@ -18,7 +18,7 @@ from mcbench.api.studies import Sources, claim_folder, read_study, split_reading
 from mcbench.config.arguments import CLASSIFY
 from mcbench.core.errors import Undetermined
 from mcbench.engine.devices import choose_device
-from mcbench.plugins.lookup import Methods
+from mcbench.plugins.lookup import Methods, renewed
 
 
 class Classification:
@@ -97,7 +97,7 @@ def classify(
     reading, options = split_reading(CLASSIFY.check_keywords(options))
     count = CLASSIFY.parse("states", states)
     settings = StateSettings(
-        choose_classifier(method, options, 2 if count == "auto" else count),
+        renewed(choose_classifier(method, options, 2 if count == "auto" else count), overwrite),
         count,
         **CLASSIFY.parse_all(seed=seed, drop_immobile=drop_immobile, immobile_radius=immobile_radius, errors=errors),
         **CLASSIFY.parse_all(focal_depth=focal_depth, report=report, map_pixel=map_pixel, movie=movie),

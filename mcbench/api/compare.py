@@ -17,7 +17,7 @@ from mcbench.core.errors import InputError, require_known
 from mcbench.engine.devices import choose_device
 from mcbench.io.readers.spots import listed
 from mcbench.io.sheet import SETTINGS, read_sheet
-from mcbench.plugins.lookup import Methods
+from mcbench.plugins.lookup import Methods, renewed
 
 MAX_CONDITIONS = 50
 
@@ -75,7 +75,8 @@ def compare(
     count = COMPARE.parse("states", states)
     if count is None and (options or method != COMPARE.arguments["method"].default):
         raise InputError(f"{min(options, default='method')} applies to a comparison of states. Give --states too.")
-    classifier, chosen_device = choose_classifier(method, options, count or 2), choose_device(device)
+    classifier = renewed(choose_classifier(method, options, count or 2), overwrite)
+    chosen_device = choose_device(device)
     entries, unused = read_sheet(sheet)
     settings = ConditionSettings(_conditions(entries, reference), count, classifier, COMPARE.parse("report", report))
 

@@ -16,6 +16,7 @@ from mcbench.core.errors import InputError
 from mcbench.engine.devices import choose_device, describe_device
 from mcbench.io.folder import OutputFolder, new_record
 from mcbench.io.summaries import with_error
+from mcbench.plugins.lookup import renewed
 
 MOST_FRAMES = 2401
 
@@ -82,14 +83,16 @@ def design(
         labels, method or ("switching" if labels else "mle1,mle2"), DESIGN.parse("seed", seed), device
     )
     tracks = DESIGN.parse("tracks", tracks)
-    if trials.spec(experiment, tracks).classifies != labels:
+    checked = trials.spec(experiment, tracks)
+    if checked.classifies != labels:
         raise InputError("correctness is for classifiers, and rmse for estimators. Choose another method.")
+    trials = replace(trials, methods=[renewed(each, overwrite) for each in checked.methods])
 
     if out is None:
         return _search(experiment, find, tracks, target, trials)
     from mcbench.plots.folders import design_figures  # Matplotlib is slow to import
 
-    spec = {"design": find, "target": target} | trials.spec(experiment, tracks).to_dict()
+    spec = {"design": find, "target": target} | checked.to_dict()
     with OutputFolder(out, new_record(spec, describe_device(choose_device(device))), overwrite).claimed() as folder:
         result = _search(experiment, find, tracks, target, trials)
         table = result.table.assign(chosen=result.table[find] == result.value)

@@ -12,6 +12,7 @@ from mcbench.core.errors import Undetermined
 from mcbench.engine.devices import Place, choose_device
 from mcbench.engine.simulated_data import SimulatedData
 from mcbench.likelihood.common import fit_common
+from mcbench.plugins.lookup import Methods
 from mcbench.scoring.monte_carlo import Metric, columns, mean_of
 from mcbench.sweeps.spec import Spec
 
@@ -27,7 +28,7 @@ class DesignTrials:
     """Measures one setting at a time."""
 
     labels: bool
-    methods: str | list[str]
+    methods: Methods
     seed: int
     device: str
 

@@ -10,7 +10,7 @@ from mcbench.api.studies import Sources, claim_folder, read_study
 from mcbench.config.arguments import ESTIMATE
 from mcbench.engine.devices import choose_device
 from mcbench.estimators.registry import ESTIMATORS
-from mcbench.plugins.lookup import Methods, find_method
+from mcbench.plugins.lookup import Methods, find_method, renewed
 
 if TYPE_CHECKING:
     from mcbench.analysis.diffusion.report import DiffusionReport
@@ -81,7 +81,7 @@ def estimate(
         The table of tracks, and the summary of the data set.
     """
     settings = DiffusionSettings(
-        find_method(method, ESTIMATORS),
+        renewed(find_method(method, ESTIMATORS), overwrite),
         **ESTIMATE.parse_all(sigma=sigma, intervals=intervals, seed=seed, paper_filter=paper_filter),
         **ESTIMATE.parse_all(focal_depth=focal_depth, report=report),
     )

@@ -13,8 +13,9 @@ from mcbench.io.checkpoints import Checkpoints, locked
 from mcbench.io.folder import FORMAT, OutputFolder, new_record, read_record
 from mcbench.io.results import TABLE, Results
 from mcbench.plugins.fingerprint import modules_of
-from mcbench.plugins.lookup import Methods
+from mcbench.plugins.lookup import Methods, renewed
 from mcbench.sweeps.cluster import connect
+from mcbench.sweeps.ledger import is_users_work
 from mcbench.sweeps.runners import Local, Runner
 from mcbench.sweeps.spec import Spec
 from mcbench.sweeps.table import run_spec
@@ -48,7 +49,7 @@ def sweep(
         threads: The number of tasks at once on this machine. By default one for each core, or two for a GPU.
         scheduler: A Dask client or a scheduler's address, to run on its workers instead of this machine.
         figures: Whether to draw heatmaps and curves into `out`.
-        overwrite: Whether to replace a different run in `out`.
+        overwrite: Whether to replace a different run in `out`. Your own methods are then computed again.
         progress: A function that is told the tracks done and the tracks in all.
         **keys: Any other key of the spec, which replaces its value.
 
@@ -56,6 +57,8 @@ def sweep(
         A row of metrics for each cell and method, and the record of the run.
     """
     spec = Spec.read(spec, **keys, **({} if method is None else {"methods": method}), tracks=tracks, seed=seed)
+    if overwrite and spec.plugins:
+        spec = Spec.read(spec, methods=[renewed(each, overwrite) for each in spec.methods])
     record = new_record(spec.to_dict(), device, spec.inputs()) | _about_plugins(spec, {})
     if out is not None:
         OutputFolder(out, record, overwrite).check_free()
@@ -67,6 +70,8 @@ def sweep(
         folder = OutputFolder(out, record | {"numerics": runner.numerics()}, overwrite)
         context = [FORMAT, runner.numerics(), spec.seed, spec.precision, spec.known]
         with locked(folder.path) as place, folder.claimed(), Checkpoints(place, context) as checkpoints:
+            if overwrite:
+                checkpoints.forget(is_users_work)
             table, troubles = run_spec(spec, runner, checkpoints, progress)
             folder.save({f"{TABLE}.csv": table}, _about_plugins(spec, troubles), _figures if figures else None)
             checkpoints.tidy(only_used=overwrite)

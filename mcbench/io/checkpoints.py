@@ -7,7 +7,7 @@ import logging
 import os
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -75,6 +75,14 @@ class Checkpoints:
         records[count], self._is_tidy = saved, False
         if saved.lasting and self._folder:
             self._unsaved[key, count] = saved
+
+    def forget(self, is_stale: Callable[[str], bool]) -> None:
+        """Drop the records of some keys, from the disk too, so that they cannot return after this run is stopped."""
+        if stale := list(filter(is_stale, self._records)):
+            for key in stale:
+                del self._records[key]
+            self._is_tidy = False
+            self.tidy(only_used=False)
 
     @property
     def is_due(self) -> bool:

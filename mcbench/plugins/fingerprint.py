@@ -17,7 +17,7 @@ _CLASS_NOISE = ("__dict__", "__weakref__", "__module__", "__slotnames__")
 
 
 def digest(function: Any) -> str:
-    """Changes with the function's code, the values and helpers that it uses, and its libraries' versions."""
+    """Changes with the function's code and attributes, the values and helpers it uses, and libraries' versions."""
     return hashlib.sha256(repr(list(_describe_value(function, {}))).encode()).hexdigest()
 
 
@@ -92,6 +92,7 @@ def _function_parts(function: FunctionType) -> list[Any]:
     beside = [Path(code.co_filename).with_name(f"{name}.py") for name in names(code) if name.isidentifier()]
     return [
         *own,
+        vars(function),
         [function.__globals__.get(name) for name in names(code)],
         [path.read_bytes() for path in beside if path.is_file()],
     ]

@@ -35,6 +35,7 @@ class UserFunction:
     digest: str
     arguments: tuple[str, ...]  # that it asks for: see docs/own-methods.md
     function: Callable[..., Any] = field(compare=False, repr=False)
+    renewal: str = ""  # keeps apart the programs that were traced from it earlier, with the data that it read then
 
     def fitted(self, data: Data, **scalars: int) -> Self:
         """The function of one track: this one, or the one that it returns if it takes all the tracks."""

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
+from uuid import uuid4
 
 from mcbench.classifiers.registry import CLASSIFIERS
 from mcbench.core.errors import InputError, require_known
@@ -50,6 +52,14 @@ def find_method(named: Methods, among: Mapping[str, Kind]) -> Kind:
     if len(methods) > 1:
         raise InputError(f"Give one method, not {len(methods)}.")
     return methods[0]
+
+
+def renewed(method: Kind, overwrite: bool) -> Kind:
+    """To overwrite a run, a user's method is taken as it is now: it may have changed in ways that no digest shows."""
+    if not (overwrite and isinstance(method, Plugin)):
+        return method
+    user = replace(method.user, digest=fingerprint.digest(method.user.function), renewal=uuid4().hex)
+    return replace(method, user=user)
 
 
 def _find(named: Any, among: Mapping[str, Method], name: str = "") -> Any:

@@ -8,9 +8,11 @@ import numpy as np
 
 from mcbench.config.experiment import Experiment
 from mcbench.io.checkpoints import Checkpoints, Saved
+from mcbench.plugins.adapters import Plugin
 from mcbench.scoring.scorer import Cell, Entry, Notes, Record, Scorer
 
 _NO_NOTES = Notes()
+_USERS = "-own"
 
 
 class Ledger:
@@ -29,7 +31,8 @@ class Ledger:
         @cache
         def name_entry(entry: Entry) -> tuple[str, bool]:
             methods = _digest(repr([method.identity for method in entry.methods]), 8)
-            return f"{scorer.name}-{entry.kind}-{methods}", scorer.extends(entry)
+            mark = _USERS * any(isinstance(method, Plugin) for method in entry.methods)
+            return f"{scorer.name}-{entry.kind}-{methods}{mark}", scorer.extends(entry)
 
         self._name_experiment, self._name_entry = name_experiment, name_entry
 
@@ -59,6 +62,11 @@ class Ledger:
         values = np.concatenate([record.sums, whole_blocks]) if self._name_entry(entry)[1] else record.sums
         about = None if record.notes == _NO_NOTES else record.notes
         self.checkpoints.put(key, covered, Saved(values, about, lasting=not record.notes.fault), passing)
+
+
+def is_users_work(key: str) -> bool:
+    """Whether a user's own method had a part in a record."""
+    return _USERS in key
 
 
 def _notes(saved: Saved) -> Notes:
