@@ -1,8 +1,10 @@
 """The `mcbench` command."""
 
+import os
 import signal
 import sys
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any, TextIO
 
 import typer
 
@@ -14,7 +16,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 
 def main() -> None:
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    sys.stdout, sys.stderr = _as_utf8(sys.stdout), _as_utf8(sys.stderr)
     # Leaving by an exception frees the output folder, as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
@@ -22,6 +24,14 @@ def main() -> None:
     except (InputError, Undetermined, OSError) as error:
         output.note(f"Error: {error}")
         sys.exit(2)
+
+
+def _as_utf8(stream: Any) -> TextIO:
+    """A closed stream is None. Bytes of a file name that are not text are written as escapes."""
+    stream = stream or Path(os.devnull).open("w")  # noqa: SIM115
+    # Each line goes out at once, so that a reader that has gone, or a full disk, is met inside the command.
+    stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
+    return stream
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,7 +1,6 @@
 """Figures for a report: drawn in memory, with users' text kept as text."""
 
 import io
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,6 +9,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
+from mcbench.plots.fonts import add_fonts
 from mcbench.plots.style import house_style
 
 
@@ -18,13 +18,14 @@ def page_style() -> Iterator[None]:
     """Without TeX, which also spares the time that its parser takes to start."""
     plain = {"text.parse_math": False, "axes.formatter.use_mathtext": False, "svg.fonttype": "none", "svg.hashsalt": ""}
     bare = {"axes.spines.top": False, "axes.spines.right": False}
-    with house_style(), matplotlib.rc_context(plain | bare), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, with its own fonts
+    with house_style(), matplotlib.rc_context(plain | bare):  # type: ignore[arg-type]
         yield
 
 
 def encoded(figure: Figure, kind: str = "svg") -> bytes:
     """Without a date in them, the same results give the same bytes."""
+    if kind != "svg":  # whose text a browser draws, with its own fonts
+        add_fonts(figure)
     file = io.BytesIO()
     figure.savefig(
         file, format=kind, dpi=200, metadata={"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)

@@ -1,8 +1,10 @@
 """The look that all figures share."""
 
 import re
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from threading import RLock
 from typing import Any
 
 import matplotlib
@@ -54,6 +56,7 @@ _SETTINGS: Any = {
     "axes.formatter.use_mathtext": True,
     "pdf.fonttype": 42,  # text stays editable
 }
+_TURN = RLock()
 
 
 def label(name: str) -> str:
@@ -73,9 +76,12 @@ def panels(rows: int, columns: int, width: float = 3.3, height: float = 2.7, **o
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
-def house_style() -> AbstractContextManager[None]:
-    """Make and save figures inside this."""
-    return matplotlib.rc_context(_SETTINGS)
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Make and save figures inside this. Matplotlib's settings belong to the process, so threads take turns."""
+    with _TURN, matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # `add_fonts` says it once, with the remedy
+        yield
 
 
 def method_style(name: str, among: Sequence[str] = ()) -> dict[str, Any]:
