@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +19,7 @@ from mcbench.config.parameters import EXPERIMENT
 from mcbench.core.errors import InputError, require_known
 from mcbench.core.parameter import Parameter
 from mcbench.core.tracks import Tracks
+from mcbench.io.files import printable
 from mcbench.io.readers import read_spots
 from mcbench.io.readers.assembly import MAX_FRAME, assemble
 from mcbench.io.readers.calibration import Flags, calibrate, stated_dt, unit_doubts, why_no_dt
@@ -102,10 +102,6 @@ def read_movies(source: str | PathLike[str] | pd.DataFrame, **options: Any) -> d
 def source_name(source: object) -> str:
     """A file's name, with an escape for any byte that is not text. A DataFrame has none."""
     return printable(Path(source).name or str(source)) if isinstance(source, str | PathLike) else ""
-
-
-def printable(path: str) -> str:
-    return os.fsencode(path).decode("utf-8", "backslashreplace")
 
 
 def movie_name(file: str, movie: str) -> str:

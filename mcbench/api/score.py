@@ -15,6 +15,7 @@ from mcbench.core.errors import InputError
 from mcbench.core.methods import UNLABELLED
 from mcbench.core.parameter import as_tuple
 from mcbench.core.tracks import Tracks
+from mcbench.io.files import printable
 from mcbench.io.readers.answers import ROLES, read_answers
 from mcbench.io.readers.spots import Spots, listed, parse_columns
 from mcbench.scoring.answers import score_estimates, score_labels
@@ -59,7 +60,7 @@ def score(
         raise InputError("Give at least one table of answers after the truth.")
     tracks, roles = tracks.select(np.flatnonzero(tracks.lengths)), parse_columns(columns, ROLES)
     numbers = None if states is None else as_tuple(SCORE.parse("states", states))
-    names = [str(each) if isinstance(each, str | Path) else f"answers {n}" for n, each in enumerate(answers, 1)]
+    names = [printable(each) if isinstance(each, str | Path) else f"answers {n}" for n, each in enumerate(answers, 1)]
     by_kind: dict[str, list[np.ndarray]] = {}
     for name, source in zip(names, answers, strict=True):
         try:

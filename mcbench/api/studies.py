@@ -12,11 +12,12 @@ import pandas as pd
 
 from mcbench.analysis.screening import screen
 from mcbench.analysis.study import Failure, Study
-from mcbench.api.read import movie_name, printable, read, read_movies
+from mcbench.api.read import movie_name, read, read_movies
 from mcbench.config.arguments import READ
 from mcbench.core.errors import InputError
 from mcbench.core.tracks import Tracks, require_tracks, uneven_times
 from mcbench.engine.devices import describe_device
+from mcbench.io.files import printable
 from mcbench.io.folder import OutputFolder, new_record
 from mcbench.io.tables import plain
 

@@ -1,6 +1,7 @@
-"""Writing files whole or not at all."""
+"""Naming files, and writing them whole or not at all."""
 
 import errno
+import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,6 +9,11 @@ from pathlib import Path
 from uuid import uuid4
 
 from mcbench.core.errors import InputError
+
+
+def printable(path: str | os.PathLike[str]) -> str:
+    """A path as text, with an escape for any byte that is not UTF-8."""
+    return os.fsencode(path).decode("utf-8", "backslashreplace")
 
 
 @contextmanager

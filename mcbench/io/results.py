@@ -11,6 +11,7 @@ import pandas as pd
 from mcbench.config.parameters import AXES
 from mcbench.core.errors import InputError
 from mcbench.core.parameter import Value, format_value
+from mcbench.io.files import printable
 from mcbench.io.folder import read_record, read_table
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ def further_metrics(table: pd.DataFrame) -> list[str]:
 
 def table_value(value: Value | list[float]) -> float | str:
     """A parameter as it stands in a table: a value for each population becomes text."""
+    if isinstance(value, str):
+        return printable(value)
     return format_value(value) if isinstance(value, list | tuple) else value
 
 

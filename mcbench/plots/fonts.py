@@ -2,6 +2,7 @@
 
 import logging
 from functools import cache
+from pathlib import Path
 
 import matplotlib
 from matplotlib import font_manager
@@ -21,9 +22,10 @@ def add_fonts(figure: Figure) -> None:
 @cache
 def _families(letters: str) -> list[str]:
     families, left = [], set(letters)
-    for entry in sorted(font_manager.fontManager.ttflist, key=lambda entry: ("Sans" not in entry.name, entry.name)):
-        # The last resort has a box for every letter.
-        if left and (entry.style, entry.weight) == ("normal", 400) and "Resort" not in entry.name:
+    fonts = font_manager.fontManager.ttflist
+    for entry in sorted(fonts, key=lambda entry: (entry.weight != 400, "Sans" not in entry.name, entry.name)):
+        # The last resort has a box for every letter. Matplotlib's list may have fonts that are gone.
+        if left and entry.style == "normal" and "Resort" not in entry.name and Path(entry.fname).is_file():
             font = font_manager.get_font(entry.fname)
             if found := {letter for letter in left if font.get_char_index(ord(letter))}:
                 families.append(entry.name)
