@@ -31,6 +31,7 @@ from mcbench.scoring.scorer import (
     as_columns,
     joined_notes,
 )
+from mcbench.simulation.setting import true_model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +64,9 @@ class FitScorer(Scorer[Method]):
 
     def statistics(self, task: Task[Method], place: Place) -> Statistics:
         ((experiment,),) = task.experiments
-        data, statistics = self.data(task, experiment, place), Statistics({}, {})
+        # As when their estimates are scored, estimators get float64 beyond the limits of float32.
+        precision = task.layout.dtype if isinstance(task.entries[0].methods[0], Estimator) else self.precision
+        data, statistics = self.data(task, experiment, place, precision), Statistics({}, {})
         for number, (_, (method,)) in enumerate(task.entries):
             try:
                 description, notes = self._fit(method, data, len(experiment.diffusions))
@@ -81,7 +84,7 @@ class FitScorer(Scorer[Method]):
         for cell in cells:
             for method in cell.methods:
                 fits = records.all(cell, self.single(method))
-                note = joined_notes([fit.notes for fit in fits])
+                note = joined_notes([fit.notes for fit in fits], *_endless(cell.experiment, method, fits))
                 rows.append(columns(self._metrics(cell.experiment, method, fits)) | {"note": note})
         table = as_columns(rows, len(cells))
         return {name: table[name] for name in sorted(table, key="note".__eq__)}
@@ -104,7 +107,7 @@ class FitScorer(Scorer[Method]):
             scores = score_state_counts(method, data)
             states = max(scores, key=scores.__getitem__)
         fit = fit_classifier(method, data, states)
-        return method.describe(data, fit), Notes(fault=fit.fault)
+        return method.describe(data, fit), Notes(fault=fit.fault, warnings=fit.warnings)
 
     def _metrics(self, experiment: Experiment, method: Method, fits: list[Record]) -> dict[str, Metric]:
         names = list(_truth(experiment, method))
@@ -113,19 +116,32 @@ class FitScorer(Scorer[Method]):
         metrics = {"failed": share(len(fits) - len(answers), len(fits))}
         metrics["wrong_states"] = wrong if self.chooses_states else UNDEFINED
         for (quantity, state), errors, covered in zip(names, *np.split(answers[:, 1:].T, 2), strict=True):
-            stem, moments = quantity.name + ("" if state is None else f"_{state}"), Moments.of(errors)
+            stem, moments = _stem(quantity, state), Moments.of(errors)
             coverage = share(np.nansum(covered), np.isfinite(covered).sum())
             metrics |= {f"{stem}_bias": moments.bias, f"{stem}_rmse": moments.rmse, f"{stem}_coverage": coverage}
         return metrics
 
 
+def _stem(quantity: Quantity, state: int | None) -> str:
+    return quantity.name + ("" if state is None else f"_{state}")
+
+
+def _endless(experiment: Experiment, method: Method, fits: list[Record]) -> Iterator[str]:
+    """A state that is never seen to end has an infinite lifetime. The other data sets alone make it look too short."""
+    for place, parameter in enumerate(_truth(experiment, method), 1):
+        if count := sum(np.isinf(fit.sums[place]) for fit in fits):
+            yield f"{_stem(*parameter)} was infinite in {count} of {len(fits)} data sets, which its metrics leave out."
+
+
 def _truth(experiment: Experiment, method: Method) -> dict[tuple[Quantity, int | None], float]:
     """Each parameter of each state, in the blocks' units; NaN if the experiment gives it no one value.
 
-    An estimator fits one value for all states, which has a truth only where they agree.
+    An estimator fits one value for all states, which has a truth only where they agree. Where σ differs between
+    tracks, one σ for them all stands for their root mean square.
     """
     states, count = experiment.states, len(experiment.diffusions)
-    values = {DIFFUSION: np.array(experiment.diffusions), SIGMA: np.array(experiment.sigmas)}
+    sigmas = np.sqrt(true_model(experiment, np.array(states.start)).variance) * experiment.step_length
+    values = {DIFFUSION: np.array(experiment.diffusions), SIGMA: sigmas}
     if isinstance(method, Estimator):
         agreed = {quantity: np.nan if np.ptp(each) else each[0] for quantity, each in values.items()}
         return {(quantity, None): value / experiment.units.of(quantity.unit) for quantity, value in agreed.items()}

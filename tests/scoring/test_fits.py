@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -70,3 +71,20 @@ def test_more_replicates_fit_only_the_new_data_sets(tmp_path, monkeypatch):
 def test_what_has_no_fit_to_score_is_refused(keys, cause):
     with pytest.raises(InputError, match=cause):
         mcbench.sweep({"experiment": NOISELESS, "score": "fits"} | keys)
+
+
+def test_one_sigma_for_tracks_that_differ_is_scored_against_their_root_mean_square():
+    row = score_fits("common", replace(PLAIN, sigma_spread=0.5), tracks=200, replicates=40)
+    assert abs(row["sigma_bias"]) < 4 * row["sigma_bias_mcse"] < 0.05
+
+
+def test_lifetimes_that_are_fitted_as_infinite_are_counted_in_the_note():
+    experiment = {"diffusion": [0.5, 0.02], "lifetime": 1e4, "sigma": 0.03, "dt": 0.02, "frames": 21}
+    row = score_fits("switching", experiment, tracks=50, replicates=3)
+    assert row["failed"] == 0 and re.search(r"lifetime_0 was infinite in [123] of 3 data sets", row["note"])
+
+
+def test_an_estimator_is_fitted_in_float64_beyond_the_limits_of_float32():
+    keys = {"experiment": replace(PLAIN, blinking=0.8), "tracks": 50, "replicates": 2}
+    narrow, wide = (score_fits("common", precision=each, **keys) for each in ("float32", "float64"))
+    assert narrow["diffusion_bias"] == wide["diffusion_bias"]
