@@ -106,12 +106,17 @@ class Setting(NamedTuple):
 
 
 def true_model(experiment: Experiment, occupancy: np.ndarray) -> Model:
-    """The experiment as a classifier would describe it, in the simulator's units."""
-    states = experiment.states
+    """The experiment as a classifier would describe it, in the simulator's units.
+
+    Classifiers know only free diffusion, so a state with another motion gets the D that makes steps as long.
+    """
+    states, diffusions = experiment.states, np.array(experiment.diffusions)
+    if experiment.motions:
+        diffusions = np.array(experiment.mean_square_steps) / (2 * experiment.dims * experiment.interval)
     rates = np.zeros((len(occupancy),) * 2) if states.rates is None else states.rates * experiment.interval
     losses = np.array(experiment.by_state("bleaching"))
     model = Model(
-        np.array(experiment.diffusions) / max(experiment.diffusions),
+        diffusions / max(experiment.diffusions),
         (np.array(experiment.sigmas) / experiment.step_length) ** 2,
         occupancy,
         np.array(states.start),

@@ -59,3 +59,9 @@ def test_a_speed_takes_a_unit_and_the_bound_refuses_it():
     assert replace(STILL, speed="400 nm/s").speed == pytest.approx(0.4)
     with pytest.raises(InputError, match="only for free diffusion"):
         mcbench.sweep({"methods": "bound", "experiment": replace(STILL, speed=1)})
+
+
+def test_known_parameters_let_classifiers_find_a_directed_state_with_the_lower_diffusion():
+    experiment = {"diffusion": [0.01, 0.05], "speed": [5, 0], "lifetime": 0.5, "sigma": 0.02, "dt": 0.04, "frames": 21}
+    table = mcbench.sweep({"methods": "mle,switching", "experiment": experiment, "tracks": 200, "known": True}).table
+    assert (table["correctness"] > 0.8).all() and (table["note"] == "").all()
