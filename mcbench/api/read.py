@@ -67,12 +67,21 @@ def read(
     dims: int | str | None = None,
     frame_range: str | Sequence[int | None] | None = None,
 ) -> Tracks:
-    """Tracks in µm and seconds, with the file's own track ids and frame numbers.
+    """Read a tracker's export. Units and `dt` come from the file or from the arguments, and are never guessed.
 
-    Units and `dt` come from the file where it states them, else from the arguments, and are never guessed. `columns`
-    maps track, frame, x, y, z, t, error and movie to names or positions from 1. `dims` keeps the first coordinates;
-    without it an axis counts only if it moves. `frame_range` includes both ends. The result's `notes` say what was
-    left out or set right.
+    Args:
+        source: A file, whose content says which format it has, or a DataFrame.
+        dt: The frame interval in s, if the file does not state it. Text may carry a unit, as in `"30ms"`.
+        exposure: The time in s that the shutter is open, or the laser on, in each frame.
+        pixel_size: The side of a pixel in µm, for a file in pixels.
+        unit: Of the positions, if the file does not state it: `um`, `nm`, `mm`, `m` or `px`.
+        columns: Maps `track`, `frame`, `x`, `y`, `z`, `t`, `error` and `movie` to names, or to positions from 1.
+        dims: Keep only the first so many coordinates. Without it, an axis counts only if it moves.
+        frame_range: The first and the last frame to use, as the file numbers them. Both are included.
+
+    Returns:
+        Tracks in µm and seconds, with the file's own track ids and frame numbers. Their `notes` say what was left
+        out or set right.
     """
     reading = _Reading.of(dt, exposure, pixel_size, unit, columns, dims, frame_range)
     name = source_name(source)
@@ -114,7 +123,16 @@ def inspect(
     columns: str | Mapping[str, str | int] | None = None,
     dims: int | str | None = None,
 ) -> Inspection:
-    """Count what is in a file, which needs no calibration. A track that was cut at its branches counts once."""
+    """Count what is in a file, which needs no calibration. A track that was cut at its branches counts once.
+
+    Args:
+        source: A file or a DataFrame.
+        columns: Maps roles to the columns' names or positions, as in `read`.
+        dims: Keep only the first so many coordinates.
+
+    Returns:
+        The counts, the unit and times that the file states, and notes on its faults.
+    """
     chosen, axes, name = parse_columns(columns), _dims(dims), source_name(source)
     with _named(name):
         spots = as_one_movie(read_spots(source, chosen))

@@ -37,7 +37,7 @@ def test_a_command_has_the_flags_of_the_table(name):
     assert flags == {"--" + key.replace("_", "-") for key in (*VERBS[name].flags, "json")}
 
 
-@pytest.mark.parametrize("name", [name for name in VERBS if name not in ("read", "inspect")])
+@pytest.mark.parametrize("name", VERBS)
 def test_a_verb_documents_each_argument_and_its_result(name):
     verb = getattr(mcbench, name)
     documented = re.findall(r"^    \**(\w+):", inspect.getdoc(verb).partition("Returns:")[0], re.MULTILINE)
