@@ -304,7 +304,7 @@ STATE_IMAGES = Verb(
     )
 )
 
-# Simulating, and judging methods.
+# Simulating, and scoring methods.
 
 _NAMED_SPEC_KEYS = ("methods", "tracks", "seed")
 SWEEP = Verb(

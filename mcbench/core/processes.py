@@ -37,7 +37,7 @@ class Path(NamedTuple):
     times: tuple[Float32[Array, "step track"], ...]  # for each state, the frames of it that each step includes
 
 
-class Spots(NamedTuple):
+class LinkedSpots(NamedTuple):
     """What the tracker links, before localisation error is added."""
 
     start: Float32[Array, "dim track"]
@@ -81,4 +81,4 @@ class Motion(Process):
 
 class Effect(Process):
     @abstractmethod
-    def distort(self, spots: Spots, noise: Noise, values: Values) -> Spots: ...
+    def distort(self, spots: LinkedSpots, noise: Noise, values: Values) -> LinkedSpots: ...

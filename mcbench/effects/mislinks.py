@@ -3,7 +3,7 @@
 from mcbench.core.errors import InputError
 from mcbench.core.model import Model
 from mcbench.core.parameter import Parameter
-from mcbench.core.processes import Effect, Noise, Spots, Values
+from mcbench.core.processes import Effect, LinkedSpots, Noise, Values
 
 _WRONG, _OFFSET = 10, 11
 
@@ -19,7 +19,7 @@ class Mislinks(Effect):
         if not values["mislink_distance"]:
             raise InputError("mislinks needs mislink_distance, the typical offset of a wrong spot.")
 
-    def distort(self, spots: Spots, noise: Noise, values: Values) -> Spots:
+    def distort(self, spots: LinkedSpots, noise: Noise, values: Values) -> LinkedSpots:
         xp, (rows, dims, _) = spots.steps.__array_namespace__(), spots.steps.shape
         wrong = noise.uniform(_WRONG, rows + 1) < values["mislinks"]
         offsets = xp.where(wrong[:, None], values["mislink_distance"] * noise.normal(_OFFSET, rows + 1, dims), 0)

@@ -4,7 +4,7 @@ import math
 
 from mcbench.core.model import Model
 from mcbench.core.parameter import Parameter
-from mcbench.core.processes import Effect, Noise, Spots, Values
+from mcbench.core.processes import Effect, LinkedSpots, Noise, Values
 
 _BRIGHTNESS = 5
 
@@ -18,7 +18,7 @@ class SigmaSpread(Effect):
     streams = (_BRIGHTNESS,)
     keeps_bound = True
 
-    def distort(self, spots: Spots, noise: Noise, values: Values) -> Spots:
+    def distort(self, spots: LinkedSpots, noise: Noise, values: Values) -> LinkedSpots:
         xp = spots.sigmas.__array_namespace__()
         return spots._replace(sigmas=spots.sigmas * xp.exp(values["sigma_spread"] * noise.normal(_BRIGHTNESS)[0]))
 

@@ -11,7 +11,7 @@ _HEADING = 12
 _FASTEST = 1e4  # beyond it float32 would round the diffusion away
 
 
-class Directed(Motion):
+class DirectedMotion(Motion):
     parameters = (
         Parameter("speed", "Speed along each track's own heading; may differ by state", 0, 1e6, "µm/s", several=True),
     )

@@ -3,4 +3,4 @@
 from mcbench.core.processes import Motion
 from mcbench.motions import directed
 
-MOTIONS: tuple[Motion, ...] = (directed.Directed(),)
+MOTIONS: tuple[Motion, ...] = (directed.DirectedMotion(),)

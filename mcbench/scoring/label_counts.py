@@ -51,7 +51,7 @@ def correctness(tally: Tally, states: int) -> float:
 def label_metrics(tallies: Sequence[Tally], states: int, dt: float, fitted: bool = False) -> dict[str, Metric]:
     """From the tally of each data set. `fitted` says that a data set's tracks share a fit."""
 
-    def of(totals: Float[np.ndarray, "variant count"]) -> dict[str, np.ndarray]:
+    def of(totals: Float[np.ndarray, "nudge count"]) -> dict[str, np.ndarray]:
         confusion, transitions = totals[:, :-3].reshape(-1, 2, states, states).swapaxes(0, 1)
         apart, common_wrong, common_right = totals[:, -3:].T
         right, true = confusion.diagonal(axis1=1, axis2=2), confusion.sum(axis=2)

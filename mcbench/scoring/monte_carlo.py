@@ -121,7 +121,7 @@ class Tally:
         return Tally(self.units + other.units, self.total + other.total, self.products + other.products)
 
     @_quietly
-    def metrics(self, function: Callable[[Float[np.ndarray, "variant count"]], dict[str, Any]]) -> dict[str, Metric]:
+    def metrics(self, function: Callable[[Float[np.ndarray, "nudge count"]], dict[str, Any]]) -> dict[str, Metric]:
         """Functions of the total, with errors by the delta method."""
         nudges = _NUDGE * np.maximum(np.abs(self.total), 1)
         nudged = function(self.total + np.vstack([0 * nudges, np.diag(nudges)]))

@@ -11,7 +11,7 @@ from mcbench.numerics.fused import count_above, pick, running_sum, sum_rows
 from mcbench.numerics.schedule import barrier, scan
 from mcbench.simulation.noise import Stream
 from mcbench.simulation.sampling import sample_frames
-from mcbench.simulation.setting import Setting, Switching
+from mcbench.simulation.setting import Setting, Transitions
 
 
 class Molecules(NamedTuple):
@@ -109,14 +109,14 @@ def _first_state(noise: Noise, setting: Setting) -> Int[Array, " track"]:
     return count_above(noise.uniform(Stream.START)[0], setting.start)
 
 
-def _chain(noise: Noise, setting: Setting, switching: Switching, count: int) -> Int[Array, "substep track"]:
+def _chain(noise: Noise, setting: Setting, switching: Transitions, count: int) -> Int[Array, "substep track"]:
     def advance(state: Array, chance: Array) -> tuple[Array, Array]:
         return count_above(chance, (pick(column, state) for column in zip(*switching.thresholds, strict=True))), state
 
     return scan(advance, _first_state(noise, setting), noise.uniform(Stream.SWITCH, count))[1]
 
 
-def _by_place(switching: Switching, origin: Array, kicks: Array, sizes: list[Array]) -> Int[Array, "substep track"]:
+def _by_place(switching: Transitions, origin: Array, kicks: Array, sizes: list[Array]) -> Int[Array, "substep track"]:
     """Each substep has the state of the pixel that it starts in."""
     height, width = switching.places.shape
 

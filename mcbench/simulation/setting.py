@@ -18,7 +18,7 @@ Numbers = tuple[float, ...]
 Kind = TypeVar("Kind", bound=Process)
 
 
-class Switching(NamedTuple):
+class Transitions(NamedTuple):
     """How the state changes from one substep to the next."""
 
     thresholds: tuple[Numbers, ...]  # from each state, the cumulative chances of all next states but the last
@@ -61,7 +61,7 @@ class Setting(NamedTuple):
 
     sampling: Sampling
     start: Numbers  # cumulative chances of all first states but the last
-    switching: Switching | None
+    switching: Transitions | None
     diffusions: Numbers  # over the largest
     sigmas: Numbers  # over the largest
     hazards: Numbers | None  # -ln(chance to survive a frame)
@@ -85,7 +85,7 @@ class Setting(NamedTuple):
         return cls(
             Sampling.of(experiment),
             _cumulative(states.start),
-            Switching.of(experiment) if states.switches else None,
+            Transitions.of(experiment) if states.switches else None,
             tuple(diffusion / (max(experiment.diffusions) or 1) for diffusion in experiment.diffusions),
             tuple(sigma / max(sigmas) if any(sigmas) else 1.0 for sigma in sigmas),
             tuple(max(-math.log1p(-chance), 1e-30) for chance in losses) if any(losses) else None,

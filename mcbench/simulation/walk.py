@@ -8,7 +8,7 @@ from jaxtyping import Array, Float, Float32, Int
 
 from mcbench.core.blocks import Block
 from mcbench.core.estimates import Truth
-from mcbench.core.processes import Noise, Spots
+from mcbench.core.processes import LinkedSpots, Noise
 from mcbench.numerics.fused import pick, sum_rows
 from mcbench.numerics.schedule import barrier
 from mcbench.simulation.noise import Stream
@@ -53,7 +53,7 @@ def walk(noise: Noise, setting: Setting, rows: int, frames: int, dtype: DTypeLik
     else:
         molecules = switching_molecules(noise, setting, rows, origin, frames)
     spans, states = molecules.spans, molecules.states
-    spots = Spots(molecules.start, molecules.steps, pick(setting.sigmas, states))
+    spots = LinkedSpots(molecules.start, molecules.steps, pick(setting.sigmas, states))
     for effect in setting.effects:
         spots = effect.process.distort(spots, noise, effect.values)
     errors = barrier(spots.sigmas[:, None] * noise.normal(Stream.ERROR, rows + 1, dims))
