@@ -68,10 +68,11 @@ def plot(
 @with_flags(SIMULATE)
 def simulate(flags: Flags, json: bool) -> None:
     """Write simulated tracks with their ground truth."""
+    from mcbench.api.simulate import write_simulated
+
     experiment, out = Experiment(**take(flags, EXPERIMENT)), flags["out"]
     with output.running(experiment.describe(), flags["device"]):
-        drawn = mcbench.simulate(experiment, **flags)
-    counts = {"tracks": len(drawn), "never_seen": int((drawn.lengths == 0).sum()), "localisations": len(drawn.frame)}
+        counts = write_simulated(experiment, **flags)
     if json:
         output.print_json(counts | {"out": out, "experiment": experiment.parameters()})
     else:

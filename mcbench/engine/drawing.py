@@ -1,7 +1,7 @@
 """Draws a range of simulated tracks: for estimators to meet at once, or as `Tracks` on the host."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -90,24 +90,39 @@ class ObservedWalk:
 
 def simulate_tracks(experiment: Experiment, count: int, seed: int, device: Any) -> Tracks:
     """The tracks that a sweep with this seed puts through its methods."""
+    parts = _ragged_batches(experiment, count, seed, device)
+    return _as_tracks(experiment, *(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+
+def simulate_batches(experiment: Experiment, count: int, seed: int, device: Any) -> Iterator[Tracks]:
+    """The same tracks, a batch at a time, so that memory does not grow with their number."""
+    first = 0
+    for lengths, *columns in _ragged_batches(experiment, count, seed, device):
+        yield _as_tracks(experiment, lengths, *columns, ids=first + np.arange(len(lengths)))
+        first += len(lengths)
+
+
+def _ragged_batches(experiment: Experiment, count: int, seed: int, device: Any) -> Iterator[list[np.ndarray]]:
+    """Each batch's lengths, frames, positions and states."""
     layout = Layout.holding(count, experiment.most_steps, experiment.dims, "float64", BACKENDS[device.platform])
 
     def draw(first: int) -> list[np.ndarray]:
-        tracks, program = (
-            TrackRange(layout, seed, 0, first, min(layout.batch, count - first)),
-            programs.position_program,
-        )
-        arrays = program(layout)(tracks.used, tracks.walk(experiment), experiment.step_length, experiment.error)
+        tracks = TrackRange(layout, seed, 0, first, min(layout.batch, count - first))
+        program = programs.position_program(layout)
+        arrays = program(tracks.used, tracks.walk(experiment), experiment.step_length, experiment.error)
         seen, *columns = (np.asarray(array).reshape(-1, *array.shape[2:])[: tracks.size] for array in arrays)
         rows = np.flatnonzero(seen)
         return [seen.sum(axis=1), *(each.reshape(-1, *each.shape[2:]).take(rows, axis=0) for each in columns)]
 
-    parts = map_in_order(draw, range(0, count, layout.batch), device)
-    lengths, frames, positions, state = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    return map_in_order(draw, range(0, count, layout.batch), device)
+
+
+def _as_tracks(experiment: Experiment, *arrays: np.ndarray, ids: np.ndarray | None = None) -> Tracks:
+    lengths, frames, positions, state = arrays
     truth = {"true_state": state, "true_diffusion": np.take(experiment.diffusions, state)}
     for quantity in (quantity for motion in experiment.motions for quantity in motion.quantities):
         truth[f"true_{quantity.name}"] = np.take(experiment.by_state(quantity.name), state)
-    return Tracks(lengths, frames, positions, experiment.interval, experiment.exposure, truth)
+    return Tracks(lengths, frames, positions, experiment.interval, experiment.exposure, truth, ids=ids)
 
 
 def _unchanged(block: Block) -> Block:

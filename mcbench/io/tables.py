@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,16 @@ import pyarrow.csv
 
 
 def write_table(columns: Mapping[str, Any], path: Path) -> None:
-    """As CSV, with an empty cell for NaN."""
-    table = pa.table({name: _inert(pa.array(values, from_pandas=True)) for name, values in columns.items()})
+    write_parts([columns], path)
+
+
+def write_parts(parts: Iterable[Mapping[str, Any]], path: Path) -> None:
+    """One table from successive parts of its rows, as CSV, with an empty cell for NaN."""
     with path.open("wb") as file:
-        pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(quoting_header="none", batch_size=65_536))
+        for number, columns in enumerate(parts):
+            table = pa.table({name: _inert(pa.array(values, from_pandas=True)) for name, values in columns.items()})
+            options = pyarrow.csv.WriteOptions(include_header=not number, quoting_header="none", batch_size=65_536)
+            pyarrow.csv.write_csv(table, file, options)
 
 
 def plain(value: Any) -> Any:
