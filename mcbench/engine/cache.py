@@ -22,6 +22,10 @@ from jax.experimental import serialize_executable
 
 from mcbench.core.version import source_digest
 
+MOST_BYTES = 500_000_000
+
+_DIGEST = "[0-9a-f]" * 32
+
 
 class _Foreign(Exception):
     """Code or data from outside mcbench, which may differ in the next process."""
@@ -46,6 +50,8 @@ def executable(name: str, device: Any, lower: Callable[[], Any]) -> Any:
         stored = path.read_bytes()
         if stored[:32] == _digest(stored[32:]).encode():
             code, takes, gives = pickle.loads(stored[32:])
+            with suppress(OSError):
+                os.utime(path)
             return serialize_executable.deserialize_and_load(code, takes, gives, device.client, [device])
     compiled = lower().compile()
     scratch = path.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
@@ -53,6 +59,7 @@ def executable(name: str, device: Any, lower: Callable[[], Any]) -> Any:
         content = pickle.dumps(serialize_executable.serialize(compiled))
         scratch.write_bytes(_digest(content).encode() + content)
         scratch.replace(path)
+        _prune(folder.parent)
     return compiled
 
 
@@ -60,7 +67,7 @@ def executable(name: str, device: Any, lower: Callable[[], Any]) -> Any:
 def _folder(chosen: str | None) -> Path | None:
     if chosen == "off":
         return None
-    processor = platform.node(), platform.machine(), np.show_config(mode="dicts").get("SIMD Extensions")
+    processor = platform.machine(), _instructions(), np.show_config(mode="dicts").get("SIMD Extensions")
     versions = platform.python_version(), jax.__version__, jaxlib.__version__, os.environ.get("XLA_FLAGS")
     try:
         root = Path(chosen or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "mcbench").expanduser()
@@ -71,6 +78,25 @@ def _folder(chosen: str | None) -> Path | None:
         return None
     is_private = not hasattr(os, "getuid") or (status.st_uid == os.getuid() and not status.st_mode & 0o077)
     return folder if is_private else None
+
+
+def _instructions() -> Any:
+    """What the processor can run. Machines that agree in this share programs, whatever they are called."""
+    try:
+        with Path("/proc/cpuinfo").open("rb") as lines:
+            return next(line for line in lines if line.startswith((b"flags", b"Features")))
+    except (OSError, StopIteration):
+        return platform.processor()
+
+
+def _prune(root: Path) -> None:
+    """Keep the programs that were used last, of any release or processor, as far as they fit."""
+    room, files = MOST_BYTES, [(path.stat(), path) for path in root.glob(f"{_DIGEST}/{_DIGEST}*")]
+    for status, path in sorted(files, key=lambda file: -file[0].st_mtime):
+        if (room := room - status.st_size) < 0:
+            path.unlink(missing_ok=True)
+            with suppress(OSError):  # while the folder holds others
+                path.parent.rmdir()
 
 
 def _digest(content: bytes) -> str:

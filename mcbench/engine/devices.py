@@ -1,12 +1,12 @@
 """Where programs run."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple, Self, TypeVar
 
 import jax
+import joblib
 
 from mcbench.core.errors import InputError, require_known
 
@@ -44,10 +44,8 @@ def describe_device(device: Any) -> str:
 
 
 def thread_count(device: Any) -> int:
-    """A thread for each core that this process may use. Two keep a GPU fed."""
-    if device.platform != "cpu":
-        return 2
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """A thread for each core that this process may use, within a container's quota. Two keep a GPU fed."""
+    return joblib.cpu_count() if device.platform == "cpu" else 2
 
 
 def map_in_order(
