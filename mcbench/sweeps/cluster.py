@@ -10,7 +10,7 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcbench.core.errors import InputError, require_known
 from mcbench.core.version import __version__
@@ -21,7 +21,8 @@ BUNDLE_SECONDS = 1.0
 """Tasks go to a worker in bundles of about this much work, beside which the scheduler's time is small."""
 
 _MOST_IN_BUNDLE = 200
-_PATIENCE = 5.0  # seconds between looks at the number of workers
+_PATIENCE = 5.0  # seconds between looks at the number of workers, and before a bundle is tried again
+_MOST_TRIES = 3  # of a bundle, each of which lasts until Dask gives it up
 _KEPT = "Finished work in --out is kept, and the same command carries on."
 
 
@@ -60,6 +61,12 @@ def connect(scheduler: Any, device: str, modules: Iterable[ModuleType] = ()) -> 
         yield Cluster(scheduler, device)
 
 
+class _Sent(NamedTuple):
+    payload: bytes
+    future: Any
+    tries: int
+
+
 class Cluster:
     """A `Runner`. The scheduler never holds more than a few bundles for each thread of the workers."""
 
@@ -68,9 +75,11 @@ class Cluster:
         self._looked = 0.0
         self.slots = -1
         with self._explained():
+            demand = client.submit(int, pure=False)  # a cluster that adapts starts no worker until it has a task
             while not self._count_slots():
                 time.sleep(0.5)
             workers = client.run(self._entry, __version__, device)
+            demand.release()
         kinds = sorted({numerics["device"] for numerics, *_ in workers.values() if "device" in numerics})
         if len(kinds) > 1:
             raise InputError(
@@ -89,7 +98,7 @@ class Cluster:
 
     def map(self, function: Callable[[Item, Place], Result], tasks: Iterable[Item], count: int) -> Iterator[Result]:
         tasks, size = iter(tasks), 1
-        pending: deque[Any] = deque()
+        pending: deque[_Sent] = deque()
         try:
             with self._explained():
                 while True:
@@ -104,10 +113,10 @@ class Cluster:
                         size = max(1, int(min(*fitting, 4 * len(results), _MOST_IN_BUNDLE)))
                         yield from results
         finally:
-            for future in pending:
-                future.release()
+            for sent in pending:
+                sent.future.release()
 
-    def _submit(self, function: Callable[..., Any], bundle: list[Any]) -> Any:
+    def _submit(self, function: Callable[..., Any], bundle: list[Any]) -> _Sent:
         import cloudpickle
 
         # As bytes, so that the scheduler needs no mcbench, and a worker checks its version before it unpickles.
@@ -115,19 +124,35 @@ class Cluster:
             payload = cloudpickle.dumps((function, bundle))
         except (pickle.PicklingError, TypeError) as error:
             raise InputError(f"A method cannot be sent to the workers ({error}). Create that inside it.") from None
-        return self._client.submit(self._entry, __version__, self._choice, self._numerics, payload, pure=False)
+        return self._send(payload, 1)
 
-    def _collect(self, pending: deque[Any]) -> list[tuple[list[Any], float]]:
+    def _send(self, payload: bytes, tries: int) -> _Sent:
+        future = self._client.submit(self._entry, __version__, self._choice, self._numerics, payload, pure=False)
+        return _Sent(payload, future, tries)
+
+    def _collect(self, pending: deque[_Sent]) -> list[tuple[list[Any], float]]:
         """Wait for the first bundle, and fetch all that are finished in order."""
-        while not pending[0].done():
+        from distributed import KilledWorker
+
+        while not pending[0].future.done():
             with suppress(TimeoutError):
-                pending[0].exception(_PATIENCE)
+                pending[0].future.exception(_PATIENCE)
             if time.monotonic() > self._looked + _PATIENCE:
                 self._count_slots()
-        ready = [pending.popleft()]
-        while pending and pending[0].status == ready[0].status == "finished":
-            ready.append(pending.popleft())
-        bundles = self._client.gather(ready)
+        ready = [*itertools.takewhile(lambda sent: sent.future.status == "finished", pending)] or [pending[0]]
+        try:
+            bundles = self._client.gather([sent.future for sent in ready])
+        except KilledWorker:
+            # Workers that end at one time limit hand a bundle from one to the next, and Dask blames the bundle.
+            time.sleep(_PATIENCE)
+            for place, sent in enumerate(list(pending)):
+                if sent.future.status == "error" and isinstance(sent.future.exception(), KilledWorker):
+                    if sent.tries == _MOST_TRIES:
+                        raise
+                    pending[place] = self._send(sent.payload, sent.tries + 1)
+            return []
+        for _ in ready:
+            pending.popleft()
         for numerics, worker, _ in bundles:
             self._require_alike(worker, numerics)
         return [outcome for _, _, outcome in bundles]
@@ -156,7 +181,7 @@ class Cluster:
             yield
         except KilledWorker:
             raise InputError(
-                f"One task ended several workers, which may lack memory. See their logs. {_KEPT}"
+                f"Workers ended again and again in one task, and may lack memory or time. See their logs. {_KEPT}"
             ) from None
         except (CancelledError, ClosedClientError, OSError) as error:
             raise InputError(f"Lost the scheduler or a worker ({type(error).__name__}). {_KEPT}") from None
