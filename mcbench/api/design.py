@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcbench.api.design_trials import MOST_POSITIONS, DesignTrials, Row
+from mcbench.api.design_criterion import MOST_POSITIONS, Criterion, Row
 from mcbench.config.arguments import DESIGN
 from mcbench.config.experiment import Experiment
 from mcbench.core.errors import InputError
@@ -79,52 +79,52 @@ def design(
     if method is not None and not (labels or find == "frames"):
         raise InputError("The data set's D comes from the exact likelihood, so method does not apply.")
     target = DESIGN.parse("correctness", correctness) if labels else DESIGN.parse("rmse", rmse)
-    trials = DesignTrials(
+    criterion = Criterion(
         labels, method or ("switching" if labels else "mle1,mle2"), DESIGN.parse("seed", seed), device
     )
     tracks = DESIGN.parse("tracks", tracks)
-    checked = trials.spec(experiment, tracks)
+    checked = criterion.spec(experiment, tracks)
     if checked.classifies != labels:
         raise InputError("correctness is for classifiers, and rmse for estimators. Choose another method.")
-    trials = replace(trials, methods=[renewed(each, overwrite) for each in checked.methods])
+    criterion = replace(criterion, methods=[renewed(each, overwrite) for each in checked.methods])
 
     if out is None:
-        return _search(experiment, find, tracks, target, trials)
+        return _search(experiment, find, tracks, target, criterion)
     from mcbench.plots.folders import design_figures  # Matplotlib is slow to import
 
     spec = {"design": find, "target": target} | checked.to_dict()
     with OutputFolder(out, new_record(spec, describe_device(choose_device(device))), overwrite).claimed() as folder:
-        result = _search(experiment, find, tracks, target, trials)
+        result = _search(experiment, find, tracks, target, criterion)
         table = result.table.assign(chosen=result.table[find] == result.value)
         folder.save({"design.csv": table}, figures=design_figures)
     return result
 
 
-def _search(experiment: Experiment, find: str, tracks: int, target: float | None, trials: DesignTrials) -> Design:
+def _search(experiment: Experiment, find: str, tracks: int, target: float | None, criterion: Criterion) -> Design:
     if target is None:
-        return _best_interval(experiment, tracks, trials)
+        return _best_interval(experiment, tracks, criterion)
     if find == "frames":
-        return _frames(experiment, tracks, target, trials)
-    return _tracks(experiment, target, trials)
+        return _frames(experiment, tracks, target, criterion)
+    return _tracks(experiment, target, criterion)
 
 
-def _frames(experiment: Experiment, tracks: int, target: float, trials: DesignTrials) -> Design:
+def _frames(experiment: Experiment, tracks: int, target: float, criterion: Criterion) -> Design:
     def measure(frames: int) -> Row:
-        count = tracks if trials.labels else max(2000, 2_000_000 // max(frames, 20))
-        return trials.best_method(replace(experiment, frames=frames, steps=None), count)
+        count = tracks if criterion.labels else max(2000, 2_000_000 // max(frames, 20))
+        return criterion.best_method(replace(experiment, frames=frames, steps=None), count)
 
-    most = min(MOST_FRAMES, max(MOST_POSITIONS // tracks, 6)) if trials.labels else MOST_FRAMES
+    most = min(MOST_FRAMES, max(MOST_POSITIONS // tracks, 6)) if criterion.labels else MOST_FRAMES
     least = max(3, experiment.shortest or 0)
     ladder = sorted({frames for frames in (6, 21, 61, 241, 1001) if least <= frames < most} | {max(most, least)})
-    return _smallest("frames", measure, least, ladder, target, trials)
+    return _smallest("frames", measure, least, ladder, target, criterion)
 
 
-def _tracks(experiment: Experiment, target: float, trials: DesignTrials) -> Design:
-    if trials.labels:
+def _tracks(experiment: Experiment, target: float, criterion: Criterion) -> Design:
+    if criterion.labels:
         most = max(MOST_POSITIONS // (experiment.most_steps + 1), 10)
         ladder = [count for count in (10 * 4**power for power in range(10)) if count < most] + [most]
-        return _smallest("tracks", lambda count: trials.best_method(experiment, count), 1, ladder, target, trials)
-    one = trials.common_error(experiment, 1)
+        return _smallest("tracks", lambda count: criterion.best_method(experiment, count), 1, ladder, target, criterion)
+    one = criterion.common_error(experiment, 1)
     if math.isnan(one["rmse"]):
         return Design("tracks", None, "Tracks are too short to tell D from σ.", pd.DataFrame([{"tracks": 1} | one]))
     needed = math.ceil((one["rmse"] / target) ** 2)
@@ -138,43 +138,44 @@ def _tracks(experiment: Experiment, target: float, trials: DesignTrials) -> Desi
 
 
 def _smallest(
-    find: str, measure: Callable[[int], Row], least: int, ladder: list[int], target: float, trials: DesignTrials
+    find: str, measure: Callable[[int], Row], least: int, ladder: list[int], target: float, criterion: Criterion
 ) -> Design:
     """Climb the ladder until the target is met, then bisect to within 2% (10% for fitted classifiers)."""
     rows: dict[int, Row] = {}
     low, high = least - 1, None
     for value in ladder:
         rows[value] = measure(value)
-        if trials.reaches(rows[value], target):
+        if criterion.reaches(rows[value], target):
             high = value
             break
         low = value
-        if trials.labels and find == "tracks" and rows[value]["ceiling"] + 4 * rows[value]["ceiling_mcse"] < target:
+        if criterion.labels and find == "tracks" and rows[value]["ceiling"] + 4 * rows[value]["ceiling_mcse"] < target:
             break
-    while high and high - low > max(1, (0.1 if trials.labels else 0.02) * high):
+    while high and high - low > max(1, (0.1 if criterion.labels else 0.02) * high):
         middle = max(low + 1, round(math.sqrt(max(low, 1) * high)))
         rows[middle] = measure(middle)
-        low, high = (low, middle) if trials.reaches(rows[middle], target) else (middle, high)
+        low, high = (low, middle) if criterion.reaches(rows[middle], target) else (middle, high)
     table = pd.DataFrame([{find: value} | rows[value] for value in sorted(rows)])
     last = rows[high or low]
-    result = f"{last['method']} has {trials.metric} {with_error(last[trials.metric], last[trials.metric + '_mcse'])}"
-    result = f"{last['method']} often has no answer" if math.isnan(last[trials.metric]) else result
+    metric = criterion.metric
+    result = f"{last['method']} has {metric} {with_error(last[metric], last[metric + '_mcse'])}"
+    result = f"{last['method']} often has no answer" if math.isnan(last[metric]) else result
     result += f", and no method can pass {last['ceiling']:.3f}" if last.get("ceiling", math.nan) > 0 else ""
     lead = f"With {high:,} {find}" if high else f"The target was not reached. With {low:,} {find}"
     short = (
         f" {last['failed']:.0%} of the tracks are too short to fit."
-        if last["failed"] >= 0.01 and not trials.labels
+        if last["failed"] >= 0.01 and not criterion.labels
         else ""
     )
     return Design(find, high, f"{lead}, {result}.{short}", table)
 
 
-def _best_interval(experiment: Experiment, tracks: int, trials: DesignTrials) -> Design:
+def _best_interval(experiment: Experiment, tracks: int, criterion: Criterion) -> Design:
     if not (experiment.exposure and experiment.error and experiment.diffusion):
         raise InputError(
             "A photon budget starts from diffusion, and from the sigma that you get at one dt and exposure."
         )
-    measure = trials.best_method if trials.labels else trials.common_error
+    measure = criterion.best_method if criterion.labels else criterion.common_error
     rows = []
     for factor in _INTERVALS.tolist():
         try:
@@ -183,11 +184,11 @@ def _best_interval(experiment: Experiment, tracks: int, trials: DesignTrials) ->
             continue  # past a parameter's range
         settings = {"dt": changed.dt, "exposure": changed.exposure, "sigma": changed.error, "frames": changed.frames}
         rows.append(settings | measure(changed, tracks))
-    table, metric = pd.DataFrame(rows), trials.metric
+    table, metric = pd.DataFrame(rows), criterion.metric
     if table.empty or table[metric].isna().all():
         return Design("dt", None, "No frame interval near this one gives an answer.", table)
-    best = table.loc[table[metric].idxmax() if trials.labels else table[metric].idxmin()]
-    close = table[(table[metric] - best[metric]).abs() <= _AS_GOOD[metric] * (1 if trials.labels else best[metric])]
+    best = table.loc[table[metric].idxmax() if criterion.labels else table[metric].idxmin()]
+    close = table[(table[metric] - best[metric]).abs() <= _AS_GOOD[metric] * (1 if criterion.labels else best[metric])]
     chosen = close.iloc[-1]
     reason = (
         f"At dt = {chosen['dt']:.3g} s, with σ = {1000 * chosen['sigma']:.3g} nm, {tracks:,} molecules give {metric} "

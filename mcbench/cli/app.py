@@ -9,7 +9,7 @@ from typing import Annotated, Any, TextIO
 import typer
 
 import mcbench
-from mcbench.cli import files, judging, output, planning, sweeping
+from mcbench.cli import files, methods, output, planning, sweeping
 from mcbench.core.errors import InputError, Undetermined
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -47,5 +47,5 @@ def _root(
     """A Monte Carlo engine for single-molecule tracking. Values are in µm and seconds."""
 
 
-for command in (*planning.COMMANDS, *files.COMMANDS, *sweeping.COMMANDS, *judging.COMMANDS):
+for command in (*planning.COMMANDS, *files.COMMANDS, *sweeping.COMMANDS, *methods.COMMANDS):
     app.command()(command)

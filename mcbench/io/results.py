@@ -1,6 +1,7 @@
 """A sweep's results, in memory and in a folder."""
 
 import math
+import re
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -30,10 +31,9 @@ def is_shaky(table: pd.DataFrame) -> pd.Series:
 def further_metrics(table: pd.DataFrame) -> list[str]:
     """Those beyond D and the labels that have a value and deserve a first look: a motion's own quantities, or fits'."""
     if "wrong_states" in table:
-        names = [
-            "wrong_states",
-            *(f"diffusion{state}_{end}" for state in ("", "_0") for end in ("bias", "rmse", "coverage")),
-        ]
+        has_diffusion = table.filter(regex="^diffusion.*_bias$").notna().any(axis=None)
+        pattern = rf"wrong_states|{'diffusion' if has_diffusion else 'sigma'}(_\d)?_(bias|rmse|coverage)"
+        names = [name for name in table if re.fullmatch(pattern, name)]
     else:
         names = [name for name in table if name.endswith(("_bias", "_rmse")) and not name.startswith("sigma")]
     return [name for name in names if name in table and table[name].notna().any()]

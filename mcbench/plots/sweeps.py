@@ -62,7 +62,7 @@ def _heatmaps(grid: Grid) -> Figure:
             panel.label_outer()
         colour_bar(row, colours, label(grid.metric))
     if np.isnan(grid.values).any():
-        figure.supxlabel("Grey: no answer.")
+        figure.supxlabel("Grey: no value.")
     return figure
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -46,6 +48,14 @@ def test_it_recovers_what_mle2_takes_for_diffusion_and_a_sweep_scores_the_same_n
         assert ours[f"{prefix}bias"] == pytest.approx(errors.mean(), abs=1e-3)
         assert ours[f"{prefix}rmse"] == pytest.approx(np.sqrt((errors**2).mean()), rel=1e-2)
     assert theirs["bias"] > 1 and np.isnan(theirs["speed_bias"])
+
+
+def test_its_report_leads_with_its_own_answers_and_design_refuses_a_biased_plan():
+    summary = mcbench.estimate(mcbench.simulate(replace(MOVING, steps=20), 300), "directed").summary
+    lead = summary["answer"].split("Free diffusion alone")[0]
+    assert all(f"{summary[f'median_{name}']:.3g} µm" in lead for name in ("diffusion", "speed"))
+    with pytest.raises(mcbench.InputError, match="With speed, one D for all tracks is biased"):
+        mcbench.design(MOVING, "tracks", rmse=0.02)
 
 
 def test_speed_is_an_axis_with_figures_and_has_no_relative_error_at_zero(tmp_path):

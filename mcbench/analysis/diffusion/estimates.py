@@ -56,7 +56,7 @@ def with_known_sigma(study: Study, settings: DiffusionSettings) -> Study:
     """The study with the settings' σ, if there is one, as the error of every position."""
     has_errors = any(file.errors is not None for file in study.files)
     if settings.sigma is not None and (has_errors or not settings.method.has_intervals):
-        raise InputError("sigma is for the likelihood methods, on tracks without errors of their own.")
+        raise InputError("sigma is for the methods that give intervals, on tracks without errors of their own.")
     if has_errors and any(file.exposure is None for file in study.files):
         raise InputError("With an error for each position, a wrong exposure moves D by up to 70%. Give --exposure.")
     if settings.sigma is None:
@@ -93,6 +93,8 @@ class TrackEstimates:
         further = {
             each.name: {"symbol": each.symbol, "unit": each.unit} for each in further_quantities(self.settings.method)
         }
+        for name, symbol, unit in further_quantities(self.settings.method):
+            answer += f" Their median {symbol} is {_median(columns[name]):.3g} {unit}".rstrip() + "."
         summary = {
             "answer": answer if fitted else "The data are too few: no track is long enough to fit.",
             **self.settings.to_dict(),

@@ -37,10 +37,13 @@ class DiffusionReport(Report[DiffusionAnalysis]):
         if not self.analysis.has_steps:
             return estimates.summary | NO_FIT | {"answer": "The data are too few: no track has a step."}
         entries, warnings = self.compute_sections()
+        answer = _answer(entries, self.analysis.tracks)
+        if "quantities" in estimates.summary:  # the method fits a motion that the sections leave out
+            answer = f"{estimates.summary['answer']} Free diffusion alone would give the following. {answer}"
         return {
             **estimates.summary,
             **entries,
-            "answer": _answer(entries, self.analysis.tracks),
+            "answer": answer,
             "warnings": estimates.warnings + sorted(set(warnings)),
         }
 

@@ -16,7 +16,7 @@ from mcbench.io.readers.units import length_unit, time_unit
 Attributes = dict[str, str]
 
 
-class _Elements:
+class _Gatherer:
     """Gathers numbers as the parser meets them; no tree is built."""
 
     def __init__(self) -> None:
@@ -74,8 +74,8 @@ def _refuse_entity(*_: object) -> None:
     raise InputError("The XML declares entities, which are not expanded. No tracker writes them: export it again.")
 
 
-def _parse(text: Text) -> _Elements:
-    elements, parser = _Elements(), expat.ParserCreate()
+def _parse(text: Text) -> _Gatherer:
+    elements, parser = _Gatherer(), expat.ParserCreate()
     parser.StartElementHandler, parser.EntityDeclHandler = elements.start, _refuse_entity
     try:
         # Decoded here, since some exporters declare UTF-8 and write µ as one byte.
@@ -104,7 +104,7 @@ def _stated(format: str, length: str, time: str, interval: str) -> Stated:
     )
 
 
-def _particles(elements: _Elements) -> Spots:
+def _particles(elements: _Gatherer) -> Spots:
     top, (ids, values) = elements.once.get("Tracks", {}), _detections(elements)
     format = "TrackMate Tracks XML" if "Tracks" in elements.once else "ISBI 2012 XML"
     stated = _stated(format, *(top.get(key, "") for key in ("spaceUnits", "timeUnits", "frameInterval")))
@@ -121,12 +121,12 @@ def _particles(elements: _Elements) -> Spots:
     return Spots(replace(stated, hides_branches=True), ids, values, notes=(note,) if len(short) else ())
 
 
-def _detections(elements: _Elements) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+def _detections(elements: _Gatherer) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     track, *columns = elements.columns("detection", 5)
     return track.astype(np.int64), dict(zip(("frame", "x", "y", "z"), columns, strict=True))
 
 
-def _icy(elements: _Elements) -> Spots:
+def _icy(elements: _Gatherer) -> Spots:
     (track, values), ids = _detections(elements), elements.icy_ids
     if len(elements.rows["filled"]) != len(track) or not ids:
         raise InputError("The Icy file has no tracks, or a detection outside them. Save it again in the Track Manager.")
@@ -136,7 +136,7 @@ def _icy(elements: _Elements) -> Spots:
     return Spots(Stated("Icy XML", "px", by_convention=True), track, values)
 
 
-def _model(elements: _Elements) -> Spots:
+def _model(elements: _Gatherer) -> Spots:
     ids, frame, x, y, z, t, visible = elements.columns("Spot", 7)
     edges = elements.columns("Edge", 3)
     if not edges.size:

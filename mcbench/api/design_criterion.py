@@ -8,7 +8,7 @@ import numpy as np
 
 from mcbench.api.sweep import sweep
 from mcbench.config.experiment import Experiment
-from mcbench.core.errors import Undetermined
+from mcbench.core.errors import InputError, Undetermined
 from mcbench.engine.devices import Place, choose_device
 from mcbench.engine.simulated_data import SimulatedData
 from mcbench.likelihood.common import fit_common
@@ -24,7 +24,7 @@ Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class DesignTrials:
+class Criterion:
     """Measures one setting at a time."""
 
     labels: bool
@@ -49,6 +49,9 @@ class DesignTrials:
 
     def common_error(self, experiment: Experiment, tracks: int) -> Row:
         """The relative standard error of one D from this many molecules, scaled from samples of a fixed size."""
+        if experiment.motions:
+            name = experiment.motions[0].parameters[0].name
+            raise InputError(f"With {name}, one D for all tracks is biased however many there are. Plan without it.")
         loss = float(np.mean(experiment.by_state("bleaching")))
         size = max(100, round(_SAMPLE_STEPS / min(experiment.most_steps, 1 / (loss + 1e-9))))
         size, device, errors = min(size, 50 * MOST_POSITIONS // experiment.most_steps), choose_device(self.device), []
