@@ -110,7 +110,7 @@ def score_nearby_models(data: TrackData, classifier: Classifier, count: int) -> 
 
 def whole_model(labelled: Labelled) -> Model:
     """A model that can be simulated. Only `switching` fits one, so its fit stands in under any other classifier."""
-    if labelled.fit.model.rates is not None:
+    if isinstance(labelled.classifier, Switching):
         return labelled.fit.model
     return Switching().fit(labelled.data.sample(_MODEL_STEPS), len(labelled.states)).model
 

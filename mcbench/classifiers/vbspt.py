@@ -97,7 +97,10 @@ class Vbspt(Classifier[Expected]):
             belief.start[order], belief.transition[np.ix_(order, order)], belief.shape[order], belief.rate[order]
         )
         steps = belief.shape - _PRIOR_SHAPE
-        model = Model(belief.rate / (4 * (belief.shape - 1)), np.full(states, np.nan), steps / steps.sum())
+        # As in vbSPT, a state lasts 1 / (1 - its chance to stay) steps.
+        chances = belief.transition / belief.transition.sum(axis=1, keepdims=True)
+        rates = (chances - np.eye(states)) / data.census.mean_span
+        model = Model(belief.rate / (4 * (belief.shape - 1)), np.full(states, np.nan), steps / steps.sum(), rates=rates)
         noisy = data.census.mean_product < -0.1 * data.census.mean_square
         warning = "vbspt has no localisation error in its model. Here that raises its D, and can make up a state."
         return Fit(belief.expected(), model, (warning,) * noisy)

@@ -61,3 +61,9 @@ def test_the_simulated_file_gives_its_own_parameters_back():
     assert (np.abs(found.states["diffusion"] / [3, 1] - 0.85) < 0.15).all()
     assert (np.abs(found.states["lifetime"] - [1 / 30, 1 / 15]) < 3 * found.states["lifetime_se"]).all()
     assert (found.table["state"] == found.table["true_state"]).mean() > 0.82
+
+
+def test_vbspt_gives_the_lifetimes_of_its_authors_code():
+    path = DATA / "vbspt/two_state_simulated.mat"
+    found = mcbench.classify(path, "vbspt", unit="nm", dt="3ms", exposure=0, dims=2, report=False)
+    np.testing.assert_allclose(found.states["lifetime"], [0.0347, 0.0651], rtol=0.015)
