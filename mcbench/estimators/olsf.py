@@ -10,7 +10,7 @@ from mcbench.core.blocks import Block
 from mcbench.core.estimates import Estimate
 from mcbench.core.methods import Estimator
 from mcbench.numerics.fused import count_steps, sum_rows
-from mcbench.numerics.msd import Curve, Positions, empty_curve, extend_curve
+from mcbench.numerics.msd import Curve, Positions, extend_curve, start_curve
 
 
 class _Search(NamedTuple):
@@ -44,7 +44,7 @@ class Olsf(Estimator[None]):
 
         first = jnp.maximum(2, positions.astype(jnp.int32) // 10)
         start = _Search(
-            empty_curve(path, capacity), first, first, jnp.zeros((capacity, len(first)), bool), positions < 5
+            start_curve(path, capacity), first, first, jnp.zeros((capacity, len(first)), bool), positions < 5
         )
         search = lax.while_loop(lambda search: ~search.settled.all(), refine, start)
 
