@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import threading
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
@@ -10,7 +11,7 @@ import typer
 
 import mcbench
 from mcbench.cli import files, methods, output, planning, sweeping
-from mcbench.core.errors import InputError, Undetermined
+from mcbench.core.errors import JOB_THREAD, InputError, Undetermined
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -24,6 +25,12 @@ def main() -> None:
     except (InputError, Undetermined, OSError) as error:
         output.note(f"Error: {error}")
         sys.exit(2)
+    except SystemExit as leaving:
+        # After a signal, Python would wait for every compilation that has begun.
+        has_jobs = any(thread.name.startswith(JOB_THREAD) for thread in threading.enumerate())
+        if has_jobs and isinstance(leaving.code, int) and leaving.code > 128:
+            os._exit(leaving.code)
+        raise
 
 
 def _as_utf8(stream: Any) -> TextIO:

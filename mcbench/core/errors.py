@@ -4,6 +4,9 @@ from collections.abc import Collection
 from difflib import get_close_matches
 from typing import Any
 
+JOB_THREAD = "mcbench job"
+"""How the names of threads start whose work is of no use after an interruption."""
+
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the remedy."""

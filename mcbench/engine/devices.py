@@ -2,18 +2,23 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar
+from threading import Event
 from typing import Any, NamedTuple, Self, TypeVar
 
 import jax
 import joblib
 
-from mcbench.core.errors import InputError, require_known
+from mcbench.core.errors import JOB_THREAD, InputError, require_known
 
 Progress = Callable[[int, int], None]
 """Called with the tracks done and the tracks in all, counted over every cell."""
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_ABANDONED = ContextVar[Event | None]("abandoned", default=None)
+"""In a job of `together`, set once its caller has been interrupted."""
 
 
 class Place(NamedTuple):
@@ -52,8 +57,11 @@ def map_in_order(
     run: Callable[[Item], Result], tasks: Iterable[Item], device: Any, threads: int | None = None
 ) -> Iterator[Result]:
     """Run tasks on the device's threads. Only a few are in flight, so memory does not grow with their number."""
+    abandoned = _ABANDONED.get()
 
     def run_on_device(task: Item) -> Result:
+        if abandoned and abandoned.is_set():
+            raise CancelledError
         with jax.default_device(device):
             return run(task)
 
@@ -74,7 +82,25 @@ def map_in_order(
         pool.shutdown(cancel_futures=True)
 
 
+def interruptibly(function: Callable[..., Result], *arguments: Any) -> Result:
+    """Call a function that may compile, so that Ctrl-C need not wait for it: see `together`."""
+    return together(lambda: function(*arguments))[0]
+
+
 def together(*jobs: Callable[[], Any]) -> list[Any]:
-    """Run independent jobs at once. A small file's time is mostly compilation, which then fills every core."""
-    with ThreadPoolExecutor(len(jobs)) as pool:
-        return [future.result() for future in [pool.submit(job) for job in jobs]]
+    """Run independent jobs at once. A small file's time is mostly compilation, which then fills every core.
+
+    Ctrl-C reaches the caller at once, which it would not inside a compilation. The jobs then stop at their next batch.
+    """
+    abandoned = _ABANDONED.get() or Event()
+    pool = ThreadPoolExecutor(len(jobs), JOB_THREAD, _ABANDONED.set, (abandoned,))
+    try:
+        futures = [pool.submit(job) for job in jobs]
+        while wait(futures, timeout=0.2).not_done:  # on Windows, Ctrl-C does not end a wait
+            pass
+    except BaseException:
+        abandoned.set()
+        raise
+    finally:
+        pool.shutdown(wait=False)
+    return [future.result() for future in futures]
