@@ -9,9 +9,10 @@ from scipy import optimize, special
 from mcbench.analysis.displacements import step_variance
 from mcbench.core.tracks import Tracks
 from mcbench.engine.buckets import MOST_FRAMES
-from mcbench.io.readers.spots import listed
+from mcbench.io.readers.spots import counted, listed
 
 _FEWEST_POSITIONS = 10  # in a shorter track a slow molecule passes for a fixed one
+_LONGEST_GAP = 100  # in median steps. A state is followed through every dark frame, so each costs as much as a step
 
 
 def molecule_shares(step_shares: np.ndarray, diffusion: np.ndarray, dt: float, depth: float) -> np.ndarray:
@@ -42,6 +43,25 @@ def linking_cost(radius: float, diffusion: float, sigma: float, tracks: Tracks, 
         f"{finding} It loses about {np.exp(-1 / true):.1%} of the steps of {whose}; without it their D would be "
         f"about {uncut:.3g} µm²/s instead of {diffusion:.3g}. {remedy}"
     )
+
+
+def cut_at_long_gaps(tracks: Tracks) -> Tracks:
+    """Make two tracks of one wherever it is dark for too long to follow a state through. Both keep its id."""
+    rows = tracks.step_rows
+    spans = tracks.spans(rows)
+    if spans.max(initial=0) <= _LONGEST_GAP or spans.max() <= (limit := _LONGEST_GAP * np.median(spans)):
+        return tracks
+    cuts = rows[spans > limit] + 1
+    cut = tracks.owners[cuts]
+    starts, ids = (
+        np.insert(each, cut + 1, new) for each, new in ((tracks.starts, cuts), (tracks.labels, tracks.labels[cut]))
+    )
+    named = listed(tracks.labels[np.unique(cut)])
+    note = (
+        f"Cut {counted(len(cuts), 'gap')} of over {limit:,.0f} frames, too long to follow a state through. The steps "
+        f"across have no label, and each piece counts as a track. The gaps are in track(s) {named}."
+    )
+    return replace(tracks, lengths=np.diff(starts, append=len(tracks.frame)), ids=ids, notes=(*tracks.notes, note))
 
 
 def without_overlong(tracks: Tracks) -> Tracks:

@@ -10,14 +10,14 @@ from mcbench.analysis.states.analysis import (
     NEEDS_EXPOSURE,
     StateAnalysis,
     StateSettings,
+    with_followable_tracks,
     without_immobile_tracks,
-    without_overlong_tracks,
 )
 from mcbench.analysis.states.report import RefusalReport, StateReport
 from mcbench.api.studies import Sources, claim_folder, read_study, split_reading
 from mcbench.config.arguments import CLASSIFY
 from mcbench.core.errors import Undetermined
-from mcbench.engine.devices import choose_device
+from mcbench.engine.devices import choose_device, interruptibly
 from mcbench.plugins.lookup import Methods, renewed
 
 
@@ -106,13 +106,13 @@ def classify(
     study = read_study(source, reading, NEEDS_EXPOSURE, "classify")
     with claim_folder(out, study, [reading], settings.to_dict(), chosen_device, overwrite) as folder:
         try:
-            study = without_overlong_tracks(study)
+            study = with_followable_tracks(study)
             if settings.drops_immobile:
-                study = without_immobile_tracks(study, settings.immobile_radius, chosen_device)
-            outcome = StateReport(StateAnalysis(study, settings, chosen_device))
+                study = interruptibly(without_immobile_tracks, study, settings.immobile_radius, chosen_device)
+            outcome = StateReport(interruptibly(StateAnalysis, study, settings, chosen_device))
             if folder:
                 folder.save(outcome.files(folder.record))
-            return Classification(outcome)
+            return interruptibly(Classification, outcome)
         except Undetermined as reason:
             refusal = RefusalReport(reason, study, settings)
             reason.summary = refusal.summary

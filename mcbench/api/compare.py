@@ -10,11 +10,11 @@ import pandas as pd
 from mcbench.analysis.conditions.analysis import ConditionAnalysis, ConditionSettings
 from mcbench.analysis.conditions.report import ConditionReport
 from mcbench.analysis.per_step import choose_classifier
-from mcbench.analysis.states.analysis import NEEDS_EXPOSURE
+from mcbench.analysis.states.analysis import NEEDS_EXPOSURE, with_followable_tracks
 from mcbench.api.studies import claim_folder, read_each, split_reading
 from mcbench.config.arguments import COMPARE
 from mcbench.core.errors import InputError, require_known
-from mcbench.engine.devices import choose_device
+from mcbench.engine.devices import choose_device, interruptibly
 from mcbench.io.readers.spots import listed
 from mcbench.io.sheet import SETTINGS, read_sheet
 from mcbench.plugins.lookup import Methods, renewed
@@ -93,7 +93,8 @@ def compare(
 
     spec = settings.to_dict() | {"sheet": places}
     with claim_folder(out, study, readings, spec, chosen_device, overwrite) as folder:
-        analysis = ConditionAnalysis(study, places, notes, settings, chosen_device)
+        study = with_followable_tracks(study) if count else study
+        analysis = interruptibly(ConditionAnalysis, study, places, notes, settings, chosen_device)
         outcome = ConditionReport(analysis)
         if folder:
             folder.save(outcome.files(folder.record))

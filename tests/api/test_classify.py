@@ -49,7 +49,7 @@ def test_errors_between_files_show_what_tracks_do_not():
     ]
     files[0].frame[-1] += 10**6
     found = mcbench.classify(files, report=False)
-    assert "for spanning over" in found.warnings[0]
+    assert "Cut 1 gap of over 100 frames" in found.warnings[0]
     each = np.array([file["diffusion"][0] for file in found.summary["files"]])
     np.testing.assert_allclose(each, (0.3, 0.5, 0.8), rtol=0.15)
     assert found.states["diffusion_se"][0] == pytest.approx(each.std(ddof=1) / 3**0.5, rel=0.2)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcbench.analysis.corrections import without_immobile, without_overlong
+from mcbench.analysis.corrections import cut_at_long_gaps, without_immobile, without_overlong
 from mcbench.analysis.once import computed_once
 from mcbench.analysis.per_step import (
     QUANTITIES,
@@ -63,9 +63,9 @@ class StateSettings:
         }
 
 
-def without_overlong_tracks(study: Study) -> Study:
-    """The study without the tracks that are too long to follow a state through."""
-    return replace(study, files=[without_overlong(file) for file in study.files])
+def with_followable_tracks(study: Study) -> Study:
+    """The study without the gaps and the tracks that are too long to follow a state through."""
+    return replace(study, files=[without_overlong(cut_at_long_gaps(file)) for file in study.files])
 
 
 def without_immobile_tracks(study: Study, radius: float | None, device: Any) -> Study:
