@@ -24,6 +24,7 @@ class Block(NamedTuple):
     blur: Float[Array, ""]  # R = exposure / (6 dt)
     variances: Float[Array, "step 2 track"] | None = None  # σ² at each step's start and end, if the tracks say
     lost: Float[Array, "step track"] | None = None  # only where tracks lie end to end: see `likelihood.frames`
+    shortest: Float[Array, " track"] | None = None  # only if times are uneven: the least span, or 1 if that is less
 
 
 def padded_length(steps: int) -> int:

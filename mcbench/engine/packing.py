@@ -59,7 +59,9 @@ class Packer:
             variances = _spread(layout, cells, (tracks.errors[sources[:, None] + [0, 1]] / unit) ** 2)
         spans = _spread(layout, cells, tracks.spans(sources)[:, None])[:, :, 0]
         arrays: Any = _spread(layout, cells, steps if unit == 1 else steps / unit), spans, blur, variances
-        return Block(*arrays) if placed.offsets is None else self._in_lanes(Block(*arrays), placed, unit, lost)
+        shortest = None if tracks.times is None else spans.min(axis=1, initial=1, where=spans > 0)
+        block = Block(*arrays)._replace(shortest=shortest)
+        return block if placed.offsets is None else self._in_lanes(block, placed, unit, lost)
 
     def unpack(self, placed: Placement, batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From [block, row, …, column]: the rows of `tracks` that a step leaves, and each step's value."""

@@ -13,7 +13,7 @@ from jaxtyping import Array, Float
 from mcbench.core.blocks import Block
 from mcbench.likelihood.tridiagonal import Trials, pivot_scale
 from mcbench.numerics import chebyshev
-from mcbench.numerics.fused import count_steps, log, shortest_span, sum_rows
+from mcbench.numerics.fused import count_steps, log, sum_rows
 from mcbench.numerics.schedule import barrier
 
 TOLERANCE = 4e-5
@@ -25,14 +25,13 @@ class Profile(NamedTuple):
 
     steps: Float[Array, " track"]
     duration: Float[Array, " track"]  # frames
-    shortest: Float[Array, " track"]  # 1, or the shortest span if that is less
+    shortest: Float[Array, " track"] | None  # as the block's
     blur: Float[Array, ""]
     rows: int
 
     @classmethod
     def of(cls, block: Block) -> Self:
-        sizes = barrier((count_steps(block), sum_rows(block.spans), shortest_span(block)))
-        return cls(*sizes, block.blur, len(block.spans))
+        return cls(*barrier((count_steps(block), sum_rows(block.spans))), block.shortest, block.blur, len(block.spans))
 
     def nodes(self, tolerance: float) -> Float[Array, "node 1"]:
         """Each cuts the polynomial's error by a factor that the distance π and the interval's length fix."""
@@ -46,8 +45,8 @@ class Profile(NamedTuple):
         The profile is singular only where noise/motion lies between about -far and -near. The point is
         linear in log((ratio + near) / (ratio + far)), which puts all those values π from the real axis.
         """
-        sizes = self.steps, self.duration, self.shortest
-        count, duration, shortest = (jnp.expand_dims(each, range(point.ndim - 1)) for each in sizes)
+        count, duration = (jnp.expand_dims(each, range(point.ndim - 1)) for each in (self.steps, self.duration))
+        shortest = 1 if self.shortest is None else self.shortest.reshape(count.shape)
         near, far = shortest / 4, (count + 1) * (duration + shortest) / math.pi**2
         z = jnp.exp(log((far - self.blur) / (near - self.blur)) * (point - 1) / 2)
         motion, noise = 1 - z, far * z - near

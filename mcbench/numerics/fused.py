@@ -26,7 +26,8 @@ def fold_chunks(advance: Callable[[State, Block], State], state: State, block: B
     if len(block.spans) <= CHUNK:
         return advance(state, block)
 
-    chunks = jax.tree.map(lambda array: array.reshape(-1, CHUNK, *array.shape[1:]), block._replace(blur=None))  # type: ignore[arg-type]
+    by_row = block._replace(blur=None, shortest=None)  # type: ignore[arg-type]
+    chunks = jax.tree.map(lambda array: array.reshape(-1, CHUNK, *array.shape[1:]), by_row)
 
     def visit(index: Array, state: State) -> State:
         # JAX 0.10 does not vectorise a loop that a dynamic slice has been fused into.
@@ -42,18 +43,12 @@ def sum_rows(values: Float[Array, "row *rest"]) -> Float[Array, " *rest"]:
 
 def count_steps(block: Block) -> Float[Array, " track"]:
     """Measured steps of each track."""
-    return sum_rows((block.spans > 0).astype(block.spans.dtype))
+    return sum_rows(jnp.sign(block.spans))
 
 
 def nonzero_spans(block: Block) -> Float[Array, "step track"]:
     """With 1 in padding."""
     return jnp.where(block.spans > 0, block.spans, 1)
-
-
-def shortest_span(block: Block) -> Float[Array, " track"]:
-    """Of each track, or 1 if none is shorter."""
-    spans = nonzero_spans(block)
-    return jnp.minimum(reduce(jnp.minimum, spans) if len(spans) <= CHUNK else spans.min(axis=0), 1)
 
 
 @jax.custom_jvp
