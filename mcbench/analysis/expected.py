@@ -19,7 +19,7 @@ from mcbench.scoring.monte_carlo import UNDEFINED, Metric, Moments, Tally, colum
 from mcbench.simulation.redraw import redraw_tracks
 
 _ROWS = 100_000
-_MOST_TRACKS = 10_000
+_FEWEST_TRACKS, _MOST_TRACKS = 8, 10_000
 _LENGTHS = np.array([1, 2, 5, 10, 20, 50, 100, 1000, np.inf])  # edges of the classes, in steps
 
 
@@ -30,7 +30,7 @@ def expected_precision(
     # The tracks that can be fitted are repeated if they are few.
     tracks = replace(tracks, exposure=tracks.assumed_exposure)
     tracks = sample(tracks.select(np.flatnonzero(tracks.lengths > fitter.method.min_steps)), _ROWS)
-    copies = max(min(_ROWS // len(tracks.frame), _MOST_TRACKS // len(tracks)), 1)
+    copies = max(min(_ROWS // len(tracks.frame), _MOST_TRACKS // len(tracks)), _FEWEST_TRACKS // len(tracks), 1)
     drawn = redraw_tracks(tracks.select(np.tile(np.arange(len(tracks)), copies)), diffusion, sigma, seed)
     errors, steps = fitter.estimate(drawn)[0].values["diffusion"] / diffusion - 1, drawn.lengths - 1
     classes = np.searchsorted(_LENGTHS, steps, side="right")

@@ -107,6 +107,9 @@ class Data(Protocol):
     def sample(self, steps: int) -> "Data":
         """Whole tracks with about this many steps, or this very data set if it is not much larger."""
 
+    def repeated(self, copies: int) -> "Data":
+        """Each track this many times. Simulated data sets stay as they are."""
+
     def cached(self, function: Callable[[Self, *Arguments], Result], *arguments: *Arguments) -> Result:
         """`function(data, *arguments)`, computed once for all the methods that ask."""
 

@@ -117,6 +117,9 @@ class DataSet(ABC):
     def sample(self, steps: int) -> "DataSet":
         return self if self.census.steps < 1.5 * steps else self.cached(_sample, steps)
 
+    def repeated(self, copies: int) -> "DataSet":
+        return self
+
     def cached(self, function: Callable[[Self, *Arguments], Result], *arguments: *Arguments) -> Result:
         key = function, arguments
         if key not in self._cache:

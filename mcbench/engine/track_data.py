@@ -66,8 +66,14 @@ class TrackData(DataSet):
 
     def thinned(self, share: float) -> "TrackData":
         chosen = np.random.default_rng(0).permutation(np.flatnonzero(self.tracks.lengths > 1))
-        sample = self.tracks.select(np.sort(chosen[: math.ceil(share * len(chosen))]))
-        return TrackData(replace(sample, exposure=self.tracks.assumed_exposure), self.device, self, is_sample=True)
+        return self._selected(np.sort(chosen[: math.ceil(share * len(chosen))]))
+
+    def repeated(self, copies: int) -> "TrackData":
+        return self if copies == 1 else self._selected(np.tile(np.arange(len(self.tracks)), copies))
+
+    def _selected(self, indices: np.ndarray) -> "TrackData":
+        tracks = replace(self.tracks.select(indices), exposure=self.tracks.assumed_exposure)
+        return TrackData(tracks, self.device, self, is_sample=True)
 
     def single_state(self, diffusion: float, variance: float) -> DataSet:
         return self.cached(single_state_like, float(diffusion), float(variance))

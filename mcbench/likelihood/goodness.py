@@ -25,6 +25,8 @@ from mcbench.simulation.redraw import redraw_block
 _REACH = 8  # steps over which residuals are compared
 _FEWEST_STEPS = 100
 _SIMULATED_TRACKS = 10_000
+_LONG, _SIMULATED_LONG = 5_000, 200  # steps of a long track, and how many such tracks are simulated
+_SIDE_BY_SIDE = 16  # long tracks that take no more time than one
 
 
 class Goodness(NamedTuple):
@@ -42,8 +44,7 @@ def goodness(data: Data) -> Goodness:
     common = data.cached(fit_common)
     parameters = np.array([common.diffusion, common.variance + 1e-9 * data.census.mean_square])
     total, outer, pairs = data.total(_statistics, parameters, -1)
-    sample = data.sample(_SIMULATED_TRACKS * data.census.steps // data.census.tracks)
-    runs = math.ceil(min(_SIMULATED_TRACKS / sample.census.tracks, 300))
+    sample, runs = _simulations(data)
     null = np.mean([sample.total(_statistics, parameters, run)[1] for run in range(runs)], axis=0)
     null *= data.census.steps / sample.census.steps
 
@@ -64,6 +65,18 @@ def goodness(data: Data) -> Goodness:
         (sizes[0], size_errors[0], special.ndtr(-z[0])),
         math.sqrt(2 * common.diffusion),
     )
+
+
+def _simulations(data: Data) -> tuple[Data, int]:
+    """The tracks to simulate, and how often."""
+    sample = data.sample(_SIMULATED_TRACKS * data.census.steps // data.census.tracks)
+    census = sample.census
+    runs = math.ceil(min(_SIMULATED_TRACKS / census.tracks, 300))
+    if census.longest <= _LONG:
+        return sample, runs
+    long_tracks = census.steps / census.longest
+    copies = max(int(_SIDE_BY_SIDE / long_tracks), 1)
+    return sample.repeated(copies), min(runs, math.ceil(_SIMULATED_LONG / (copies * long_tracks)))
 
 
 def _observed(block: Block, parameters: Float[Array, "2"]) -> tuple[Array, Array, Array]:
