@@ -91,7 +91,7 @@ def _total(computations, name, turns):
         inner = re.search(r"(?:body|calls|to_apply)=%([\w.-]+)", operation.attributes)
         if operation.name in ("while", "call"):
             known = re.search(r'known_trip_count":\{"n":"(\d+)', operation.attributes)
-            times = int(known[1]) if known else turns if operation.name == "while" else 1
+            times = int(known[1]) if known else turns if operation.name == "while" and "joins" not in operation.attributes else 1
             total += times * _total(computations, inner[1], turns)
         elif operation.name not in _UNLAUNCHED and not operation.name.endswith("-done"):
             moved, work = operation.bytes + sum(body[operand].bytes for operand in operation.operands), 0

@@ -6,7 +6,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from mcbench.numerics.fused import log, sum_axes, sum_rows
-from mcbench.numerics.schedule import barrier, scan
+from mcbench.numerics.pieces import filter_scan
+from mcbench.numerics.schedule import barrier
 
 
 class Posterior(NamedTuple):
@@ -39,8 +40,8 @@ def forward_backward(
         return jnp.where(is_step[None], spread(ahead * emission, transition.T), 1), ahead
 
     ones = jnp.ones_like(emissions[0])
-    predicted = scan(forward, ones * start[:, None], emissions)[1]
-    ahead = scan(backward, ones, (emissions, valid), reverse=True)[1]
+    predicted = filter_scan(forward, ones * start[:, None], emissions)
+    ahead = filter_scan(backward, ones, (emissions, valid), reverse=True)
 
     filtered = predicted * emissions
     evidence = barrier(sum_axes(filtered))

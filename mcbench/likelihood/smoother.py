@@ -15,7 +15,8 @@ from jaxtyping import Array, Float
 
 from mcbench.core.blocks import Block
 from mcbench.numerics.fused import log, sum_axes, sum_rows
-from mcbench.numerics.schedule import barrier, scan
+from mcbench.numerics.pieces import filter_scan
+from mcbench.numerics.schedule import barrier
 
 # Added to every hypothesis, so that a wild step cannot underflow them all. Its square is still a float32.
 _FLOOR = 1e-17
@@ -127,7 +128,7 @@ def log_likelihood(block: Block, chain: Chain, reach: Reach, history: int) -> Fl
     """Of each track's steps and its end, given that it has a first step."""
     forward = _Filter(block, chain, reach, history)
     advance = jax.checkpoint(forward.onward, prevent_cse=False)
-    evidence = scan(advance, _first_belief(forward, block), _frames(block))[1]
+    evidence = filter_scan(advance, _first_belief(forward, block), _frames(block))
     constant = block.steps.shape[1] / 2 * math.log(2 * math.pi) * sum_rows(jnp.maximum(block.spans, 0))
     return sum_rows(log(evidence)) - constant
 
@@ -142,7 +143,7 @@ def length_log_likelihood(block: Block, chain: Chain, reach: Reach) -> Float[Arr
         shares = shares if frame.lost is None else jnp.where(frame.kind[None] == 0, chain.start, shares)
         return shares, sum_rows(weights)
 
-    return sum_rows(log(scan(advance, _first_belief(forward, block).weight, _frames(block))[1]))
+    return sum_rows(log(filter_scan(advance, _first_belief(forward, block).weight, _frames(block))))
 
 
 def state_probabilities(block: Block, chain: Chain, reach: Reach, history: int) -> Float[Array, "frame state track"]:
@@ -166,9 +167,9 @@ def state_probabilities(block: Block, chain: Chain, reach: Reach, history: int) 
         joint = sum_rows(later.weight[:, None] * crossing * agreement) * earlier.weight + _FLOOR**2
         return later, sum_rows(barrier(joint).reshape(forward.older, -1, joint.shape[-1]))
 
-    beliefs = scan(ahead, _first_belief(forward, block), frames)[1]
+    beliefs = filter_scan(ahead, _first_belief(forward, block), frames)
     rows = frames, _next(block.steps), beliefs
-    weights = scan(back, backward.begin(chain.ending, None), rows, reverse=True)[1]
+    weights = filter_scan(back, backward.begin(chain.ending, None), rows, reverse=True)
     return weights / sum_axes(weights)[:, None]
 
 

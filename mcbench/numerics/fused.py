@@ -13,7 +13,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
 from mcbench.core.blocks import CHUNK, Block
-from mcbench.numerics.schedule import barrier, scan
+from mcbench.numerics.schedule import barrier, current, scan
 
 State = TypeVar("State")
 
@@ -21,13 +21,16 @@ State = TypeVar("State")
 def fold_chunks(advance: Callable[[State, Block], State], state: State, block: Block) -> State:
     """Pass `state` through `advance` for each chunk of rows, in order.
 
-    A chunk is short enough for `advance` to unroll in Python. Chunks of nothing but padding are skipped.
+    A chunk is short enough for `advance` to unroll in Python. Chunks of nothing but padding may be skipped.
     """
     if len(block.spans) <= CHUNK:
         return advance(state, block)
 
     by_row = block._replace(blur=None, shortest=None)  # type: ignore[arg-type]
     chunks = jax.tree.map(lambda array: array.reshape(-1, CHUNK, *array.shape[1:]), by_row)
+
+    if not current().sequential:
+        return lax.scan(lambda now, chunk: (advance(now, chunk._replace(blur=block.blur)), None), state, chunks)[0]
 
     def visit(index: Array, state: State) -> State:
         # JAX 0.10 does not vectorise a loop that a dynamic slice has been fused into.
@@ -78,7 +81,9 @@ def sum_axes(values: Float[Array, "row dim track"]) -> Float[Array, "row track"]
 
 
 def running_sum(values: Array, dtype: DTypeLike | None = None) -> Array:
-    """Cumulative sum over the leading axis. `jnp.cumsum` does not vectorise across tracks."""
+    """Cumulative sum over the leading axis. `jnp.cumsum` does not vectorise across tracks on a CPU."""
+    if not current().sequential:
+        return jnp.cumsum(values, axis=0, dtype=dtype or values.dtype)
     if len(values) > 4 * CHUNK:
         zero = jnp.zeros_like(values[0], dtype)
         return scan(lambda total, row: (total + row,) * 2, zero, barrier(values))[1]

@@ -14,10 +14,13 @@ State = TypeVar("State")
 
 @dataclass(frozen=True)
 class Schedule:
-    """It changes a result only by rounding."""
+    """It changes a result only by rounding, and by the tolerance of `mcbench.numerics.pieces`."""
 
     barriers: bool = True  # whether `barrier` ends a fused loop
     unroll: int = 1  # rows that one turn of a `scan` takes
+    sequential: bool = True  # whether loops along a track are cheap, so that they may skip padding or add row by row
+    piece: int = 0  # the most rows in a piece of a filter's scan, if it is cut
+    lead: int = 0  # rows before a piece from which its start is guessed
 
 
 _CURRENT = ContextVar("schedule", default=Schedule())  # noqa: B039 (it is frozen)
@@ -33,13 +36,17 @@ def following(schedule: Schedule) -> Iterator[None]:
         _CURRENT.reset(token)
 
 
+def current() -> Schedule:
+    return _CURRENT.get()
+
+
 def barrier(arrays: Arrays) -> Arrays:
     """Marks values that are worth storing: several loops read them, or they come from a dynamic slice."""
-    return lax.optimization_barrier(arrays) if _CURRENT.get().barriers else arrays
+    return lax.optimization_barrier(arrays) if current().barriers else arrays
 
 
 def scan(
     advance: Callable[[State, Any], tuple[State, Any]], state: State, rows: Any, reverse: bool = False
 ) -> tuple[State, Any]:
     """As `lax.scan`."""
-    return lax.scan(advance, state, rows, reverse=reverse, unroll=_CURRENT.get().unroll)
+    return lax.scan(advance, state, rows, reverse=reverse, unroll=current().unroll)
