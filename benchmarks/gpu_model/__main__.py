@@ -19,11 +19,13 @@ import mcbench
 from benchmarks.gpu_model import card
 from benchmarks.timing import print_table
 from mcbench.classifiers.registry import CLASSIFIERS
+from mcbench.engine import compiling
 from mcbench.engine.backend import BACKENDS
 from mcbench.engine.compiling import Program
 from mcbench.engine.drawing import ObservedWalk, TrackRange
 from mcbench.engine.layout import Layout
 from mcbench.estimators.registry import ESTIMATORS
+from mcbench.numerics.schedule import following
 from tests.internals import drawn_data
 
 CASE_A = mcbench.Experiment(diffusion=(0.06, 0.015), lifetime=0.3, sigma=0.04, dt=0.04, frames=1000)
@@ -41,8 +43,15 @@ def calls_of(job, computed=False):
             calls[program, structure, tuple(leaves)] += 1
             return call(program, *arguments) if computed else jax.eval_shape(program.jitted, *arguments)
 
-    with patch.object(Program, "__call__", record), patch.dict(BACKENDS, cpu=BACKENDS["gpu"]):
+    # The CPU computes by its own schedule, and what was traced with that is then forgotten.
+    schedule = BACKENDS["cpu" if computed else "gpu"].schedule
+    with (
+        patch.object(Program, "__call__", record),
+        patch.object(compiling, "following", lambda _: following(schedule)),
+        patch.dict(BACKENDS, cpu=BACKENDS["gpu"]),
+    ):
         job()
+    jax.clear_caches()
     return calls
 
 
@@ -96,12 +105,8 @@ CASES = {
 
 def title(program):
     """The functions of mcbench that a program was built from."""
-    return ", ".join(
-        [
-            f"{module.rpartition('.')[2]}.{function.strip('.')}"
-            for module, function in re.findall(r"'mcbench\.([\w.]+)', '([\w.]+)[\w.<>]*', \d", program.name)
-        ]
-    )
+    functions = re.findall(r"'mcbench[\w.]*\.(\w+)', '(\w+(?:\.\w+)*)[^']*', \d", program.name)
+    return ", ".join(dict.fromkeys(map(".".join, functions)))
 
 
 def modelled(case):

@@ -15,6 +15,9 @@ from jax.experimental import topologies
 
 BYTES_PER_SECOND, OPERATIONS_PER_SECOND, LAUNCH_SECONDS = 2.8e12, 30e12, 3e-6
 
+ROUNDS = {"forward_joins": 1, "backward_joins": 2}
+"""That the joins of a track's pieces take on case A. States that last much longer take more."""
+
 _H100 = """
 platform_name: "CUDA"
 device_description_str: "NVIDIA H100 80GB HBM3"
@@ -91,7 +94,8 @@ def _total(computations, name, turns):
         inner = re.search(r"(?:body|calls|to_apply)=%([\w.-]+)", operation.attributes)
         if operation.name in ("while", "call"):
             known = re.search(r'known_trip_count":\{"n":"(\d+)', operation.attributes)
-            times = int(known[1]) if known else turns if operation.name == "while" and "joins" not in operation.attributes else 1
+            rounds = next((count for name, count in ROUNDS.items() if name in operation.attributes), turns)
+            times = int(known[1]) if known else rounds if operation.name == "while" else 1
             total += times * _total(computations, inner[1], turns)
         elif operation.name not in _UNLAUNCHED and not operation.name.endswith("-done"):
             moved, work = operation.bytes + sum(body[operand].bytes for operand in operation.operands), 0

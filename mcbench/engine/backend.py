@@ -30,8 +30,11 @@ class Backend:
         return _CPU_OPTIONS | ({} if unrolled else _QUICK_OPTIONS) if self.platform == "cpu" else None
 
 
+# Each fused loop is a launch on a GPU, and costs 3 µs however little it does.
+_FEW_LAUNCHES = Schedule(barriers=False, unroll=5, sequential=False, piece=50, lead=40)
+
 BACKENDS = {
     # A batch is about a millisecond of work.
     "cpu": Backend("cpu", Schedule(), 350_000, loops_over_blocks=True),
-    "gpu": Backend("gpu", Schedule(), 22_000_000, loops_over_blocks=False),
+    "gpu": Backend("gpu", _FEW_LAUNCHES, 22_000_000, loops_over_blocks=False),
 }

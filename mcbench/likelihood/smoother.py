@@ -16,7 +16,7 @@ from jaxtyping import Array, Float
 from mcbench.core.blocks import Block
 from mcbench.numerics.fused import log, sum_axes, sum_rows
 from mcbench.numerics.pieces import filter_scan
-from mcbench.numerics.schedule import barrier
+from mcbench.numerics.schedule import barrier, current
 
 # Added to every hypothesis, so that a wild step cannot underflow them all. Its square is still a float32.
 _FLOOR = 1e-17
@@ -90,9 +90,9 @@ class _Filter:
         return jnp.where((frame.kind != 0)[None], chance, 1)
 
     def onward(self, belief: _Belief, frame: _Frame) -> tuple[_Belief, Float[Array, " track"]]:
-        """As `advance`, but in a lane the row before a track starts afresh."""
+        """As `advance`, but in a lane the row before a track starts afresh. Pieces need padding to do so too."""
         belief, evidence = self.advance(belief, barrier(frame))
-        if frame.lost is not None:
+        if frame.lost is not None or current().piece:
             belief = _either(frame.kind == 0, self.begin(self.chain.start, frame.variance), belief)
         return belief, evidence
 

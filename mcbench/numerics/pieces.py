@@ -1,7 +1,7 @@
 """A filter's scan along long tracks, in pieces side by side if the schedule says so.
 
 A filter forgets how it started. So each piece starts from a guess, and runs again from where its neighbour ended until
-those joins stop changing. That takes one round if the filter forgets quickly, and never more than there are pieces.
+those joins stop changing. That takes one round if the filter forgets quickly, and at worst one for each piece.
 """
 
 from collections.abc import Callable
@@ -19,10 +19,12 @@ State = TypeVar("State")
 Round = Callable[..., tuple[Any, Any]]
 
 TOLERANCES = {"float32": 1e-4, "float64": 1e-9}
-"""How much a join may still change, over its size plus one."""
+"""How much a join may still change, as a share of its size."""
 
 
-def filter_scan(advance: Callable[[State, Any], tuple[State, Any]], state: State, rows: Any, reverse: bool = False) -> Any:
+def filter_scan(
+    advance: Callable[[State, Any], tuple[State, Any]], state: State, rows: Any, reverse: bool = False
+) -> Any:
     """The outputs of `scan`, for a state of floats. It can be differentiated in reverse."""
     total, most = len(jax.tree.leaves(rows)[0]), current().piece
     length = next((size for size in range(most, most // 2, -1) if total % size == 0), total)
@@ -46,20 +48,23 @@ def filter_scan(advance: Callable[[State, Any], tuple[State, Any]], state: State
     return jax.tree.map(lambda array: array.reshape(total, *array.shape[2:]), outputs)
 
 
-def _settle(run: Round, guess: Any) -> tuple[Any, Any]:
-    """Repeat `joins, outputs = run(joins)` until the joins stay."""
+def _settle(run: Round, guess: Any, name: str) -> tuple[Any, Any]:
+    """Repeat `joins, outputs = run(joins)` until the joins stay. Profiles show the loop under its `name`."""
     first = jax.tree.leaves(guess)[0]
 
     def again(carried: Any) -> Any:
         rounds, _, before, _ = carried
         after, outputs = run(before)
-        limit = TOLERANCES[first.dtype.name]
-        moved = jax.tree.map(lambda old, new: (abs(new - old) > limit * (1 + abs(new))).any(), before, after)
-        return rounds + 1, reduce(jnp.logical_or, jax.tree.leaves(moved)), after, outputs
+        return rounds + 1, reduce(jnp.logical_or, jax.tree.leaves(jax.tree.map(_moved, before, after))), after, outputs
 
-    blank = jax.tree.map(lambda array: lax.empty(array.shape, array.dtype), jax.eval_shape(run, guess)[1])
-    with jax.named_scope("joins"):
-        return lax.while_loop(lambda now: now[1] & (now[0] < len(first)), again, (0, True, guess, blank))[2:]
+    blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(run, guess)[1])
+    with jax.named_scope(name):
+        return lax.while_loop(lambda now: now[1] & (now[0] <= len(first)), again, (0, True, guess, blank))[2:]
+
+
+def _moved(before: Array, after: Array) -> Array:
+    """A weight, however small, may yet win, so it must hold its digits. What has a sign is of order one."""
+    return (abs(after - before) > TOLERANCES[after.dtype.name] * (abs(after) + (after < 0).any())).any()
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0,))
@@ -68,7 +73,7 @@ def _outputs(run: Round, guess: Any, parameters: list[Array]) -> Any:
 
 
 def _forward(run: Round, guess: Any, parameters: list[Array]) -> tuple[Any, Any]:
-    joins, outputs = _settle(lambda starts: run(starts, *parameters), guess)
+    joins, outputs = _settle(lambda starts: run(starts, *parameters), guess, "forward_joins")
     return outputs, (joins, parameters)
 
 
@@ -76,7 +81,8 @@ def _backward(run: Round, saved: Any, slopes: Any) -> tuple[None, list[Array]]:
     """The slopes at the joins pass from piece to piece the other way, and settle in the same manner."""
     joins, parameters = saved
     pull = jax.vjp(lambda starts, values: run(starts, *values), joins, parameters)[1]
-    return None, _settle(lambda at_joins: pull((at_joins, slopes)), jax.tree.map(jnp.zeros_like, joins))[1]
+    nothing = jax.tree.map(jnp.zeros_like, joins)
+    return None, _settle(lambda at_joins: pull((at_joins, slopes)), nothing, "backward_joins")[1]
 
 
 _outputs.defvjp(_forward, _backward)
