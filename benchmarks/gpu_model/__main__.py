@@ -131,14 +131,7 @@ def cells(each):
     return f"{each['kernels']:,}", *(f"{each[key] / 1e6:,.0f}" for key in ("bytes", "peak_bytes"))
 
 
-def main():
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu_model", description=__doc__)
-    parser.add_argument("cases", nargs="*", choices=CASES, help="all of them, if none is named")
-    parser.add_argument("--json", action="store_true", help="print an object by case")
-    options = parser.parse_args()
-    results = {name: modelled(CASES[name]) for name in options.cases or CASES}
-    if options.json:
-        return print(json.dumps(results, indent=1))
+def print_tables(results):
     print(f"Modelled for an H100 with JAX {jax.__version__}, in float32. Nothing here is measured on a card.\n")
     header = "Kernels", "Moved (MB)", "Peak (MB)", "Compilation (s)"
     rows = (
@@ -159,6 +152,18 @@ def main():
         ]
         if len(rows) > 1:
             print_table((f"A call in {name}", "Calls", *header, "Modelled (ms)"), *rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu_model", description=__doc__)
+    parser.add_argument("cases", nargs="*", choices=CASES, help="all of them, if none is named")
+    parser.add_argument("--json", action="store_true", help="print an object by case")
+    options = parser.parse_args()
+    results = {name: modelled(CASES[name]) for name in options.cases or CASES}
+    if options.json:
+        print(json.dumps(results, indent=1))
+    else:
+        print_tables(results)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import logging
+import os
 from collections.abc import Callable, Collection
 from typing import Annotated, Any
 
@@ -25,6 +27,8 @@ def with_flags(verb: Verb) -> Callable[[Command], Command]:
         @functools.wraps(command)
         def run(**values: Any) -> None:
             flags = {name: values.pop(name) for name in verb.flags}
+            if "device" in flags:
+                _prepare_jax(str(flags["device"]).lower())
             command(**values, flags={name: value for name, value in flags.items() if value is not None})
 
         *positional, _, _ = inspect.signature(command).parameters.values()
@@ -34,6 +38,15 @@ def with_flags(verb: Verb) -> Callable[[Command], Command]:
         return run
 
     return decorate
+
+
+def _prepare_jax(device: str) -> None:
+    """A command has its process to itself, so it may set what a library must leave to its caller."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # else JAX takes 75% of a card at once
+    if device == "cpu":
+        os.environ["JAX_PLATFORMS"] = "cpu"
+    if device != "gpu":  # with CUDA installed and no card, as on a login node, JAX logs a traceback
+        logging.getLogger("jax._src.xla_bridge").setLevel(logging.CRITICAL)
 
 
 def take(flags: Flags, names: Collection[str]) -> Flags:

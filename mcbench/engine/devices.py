@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Event
 from typing import Any, NamedTuple, Self, TypeVar
@@ -39,7 +40,8 @@ def choose_device(name: str) -> Any:
         return jax.devices()[0]
     if name == "gpu":
         raise InputError(
-            'device is gpu, but JAX finds no GPU. Install the extra with pip install ".[cuda]", or use auto or cpu.'
+            'device is gpu, but JAX finds no GPU. Check that nvidia-smi lists one, and run pip install ".[cuda]", or '
+            '".[cuda12]" for a card older than Turing or a driver older than 580. Otherwise use auto or cpu.'
         )
     return jax.devices("cpu")[0]
 
@@ -53,6 +55,21 @@ def thread_count(device: Any) -> int:
     return joblib.cpu_count() if device.platform == "cpu" else 2
 
 
+@contextmanager
+def working_on(device: Any) -> Iterator[None]:
+    """Programs that are called inside this run on the device."""
+    try:
+        with jax.default_device(device):
+            yield
+    except (jax.errors.JaxRuntimeError, ValueError, MemoryError) as error:  # which, depends on whether it ran before
+        if not isinstance(error, MemoryError) and not str(error).startswith("RESOURCE_EXHAUSTED"):
+            raise
+        raise InputError(
+            f"The {describe_device(device)} ran out of memory. Stop other programs that use it, choose another "
+            "--device, or lower a sweep's --threads. A sweep keeps its finished work, and the same command carries on."
+        ) from None
+
+
 def map_in_order(
     run: Callable[[Item], Result], tasks: Iterable[Item], device: Any, threads: int | None = None
 ) -> Iterator[Result]:
@@ -62,7 +79,7 @@ def map_in_order(
     def run_on_device(task: Item) -> Result:
         if abandoned and abandoned.is_set():
             raise CancelledError
-        with jax.default_device(device):
+        with working_on(device):
             return run(task)
 
     threads = threads or thread_count(device)

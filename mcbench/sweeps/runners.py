@@ -10,8 +10,7 @@ import jax
 import numpy as np
 
 import mcbench.core.version
-from mcbench.core.errors import InputError
-from mcbench.engine.devices import Place, choose_device, describe_device, map_in_order, thread_count
+from mcbench.engine.devices import Place, choose_device, describe_device, map_in_order, thread_count, working_on
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -50,16 +49,8 @@ class Local:
         if not hasattr(self._thread, "device"):
             self._thread.device = self.devices[next(self._turns) % len(self.devices)]
         device = self._thread.device
-        try:
-            with jax.default_device(device):
-                return function(task, Place(device, min(threads, thread_count(device))))
-        except (jax.errors.JaxRuntimeError, MemoryError) as error:
-            if not isinstance(error, MemoryError) and "RESOURCE_EXHAUSTED" not in str(error):
-                raise
-            raise InputError(
-                f"The {self.device} ran out of memory. Stop other programs that use it, or lower --threads. "
-                "Finished work in --out is kept, and the same command carries on."
-            ) from None
+        with working_on(device):
+            return function(task, Place(device, min(threads, thread_count(device))))
 
     def numerics(self) -> dict[str, str]:
         versions = {"mcbench": mcbench.core.version.__version__, "jax": jax.__version__, "numpy": np.__version__}

@@ -57,3 +57,11 @@ def test_the_gpu_form_of_fitted_methods_gives_the_cpu_result(methods, states, me
     expected = mcbench.sweep(spec, device="cpu").table
     use_gpu_form(monkeypatch)
     np.testing.assert_allclose(mcbench.sweep(spec, device="cpu").table[metric], expected[metric], atol=3e-3)
+
+
+def test_the_gpu_form_classifies_long_tracks_as_the_cpu_does(monkeypatch):
+    tracks = mcbench.simulate(mcbench.Experiment(**TWO | {"frames": 200}, lifetime=0.3, bleaching=0.01), 100)
+    expected = mcbench.classify(tracks, errors=False, report=False, device="cpu").table
+    use_gpu_form(monkeypatch)
+    table = mcbench.classify(tracks, errors=False, report=False, device="cpu").table
+    np.testing.assert_allclose(table["p_0"], expected["p_0"], atol=1e-6)

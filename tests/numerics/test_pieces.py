@@ -30,7 +30,8 @@ def test_pieces_give_the_probabilities_and_gradients_of_whole_tracks(switching):
 
     def kernel(block, chain):
         plain = hmm.forward_backward(-(block.steps**2), block.spans != 0, chain.start[:, 0], chain.transition[..., 0])
-        return plain, smoother.state_probabilities(block, chain, reach, 1), gradients(1, True)(block, chain, reach)
+        chances = smoother.state_probabilities(block, chain, reach, 1) * (block.spans != 0)[:, None]
+        return plain, chances, gradients(1, True)(block, chain, reach)
 
     for whole, pieces in both_ways(kernel, block, chain):
         np.testing.assert_allclose(pieces, whole, rtol=1e-7, atol=1e-8)
