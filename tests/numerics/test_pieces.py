@@ -1,8 +1,8 @@
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from mcbench.classifiers.switching.kernels import gradients
 from mcbench.core.blocks import Block
 from mcbench.likelihood import hmm, smoother
 from mcbench.numerics.schedule import Schedule, following
@@ -24,14 +24,23 @@ def test_pieces_give_the_probabilities_and_gradients_of_whole_tracks(switching):
     rng = np.random.default_rng(0)
     kinds = np.where(rng.random((60, 16)) < 0.8, 1.0, -1.0) * (np.arange(60)[:, None] < rng.integers(2, 61, 16))
     block = Block(rng.normal(size=(60, 2, 16)) * (kinds > 0)[:, None], kinds, np.array(0.1))
-    transition = np.array([[1 - switching, switching], [switching, 1 - switching]])
-    values = [0.6, 0.4], [0.3, 0.3], [0.5, 0.5], transition, [0.95, 0.98], [0.05, 0.02]
-    chain, reach = smoother.Chain(*(np.array(each)[..., None] for each in values)), smoother.Reach(60.0, 60.0)
+    reach = smoother.Reach(60.0, 60.0)
 
-    def kernel(block, chain):
-        plain = hmm.forward_backward(-(block.steps**2), block.spans != 0, chain.start[:, 0], chain.transition[..., 0])
-        chances = smoother.state_probabilities(block, chain, reach, 1) * (block.spans != 0)[:, None]
-        return plain, chances, gradients(1, True)(block, chain, reach)
+    def chain(point):
+        *motion, variance, share, leaving, survival = point
+        transition = [[1 - leaving, leaving], [leaving, 1 - leaving]]
+        values = motion, [variance] * 2, [share, 1 - share], transition, [survival, 0.98], [1 - survival, 0.02]
+        return smoother.Chain(*(jnp.array(each)[..., None] for each in values))
 
-    for whole, pieces in both_ways(kernel, block, chain):
+    def kernel(block, point):
+        def height(point):
+            whole = smoother.log_likelihood(block, chain(point), reach, 1)
+            return (whole - smoother.length_log_likelihood(block, chain(point), reach)).sum()
+
+        start, transition = (each[..., 0] for each in chain(point)[2:4])
+        plain = hmm.forward_backward(-(block.steps**2), block.spans != 0, start, transition)
+        chances = smoother.state_probabilities(block, chain(point), reach, 1) * (block.spans != 0)[:, None]
+        return plain, chances, jax.value_and_grad(height)(point)
+
+    for whole, pieces in both_ways(kernel, block, np.array([0.6, 0.4, 0.3, 0.45, switching, 0.95])):
         np.testing.assert_allclose(pieces, whole, rtol=1e-7, atol=1e-8)
