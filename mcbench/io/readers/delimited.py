@@ -83,8 +83,15 @@ def split_lines(lines: list[str], separator: str) -> Rows:
     """A row for each line. A header may be written as a comment."""
     lines = [line[:100_000].rstrip("\n").removeprefix("#") for line in lines]
     if separator == " ":
-        lines = [" ".join(line.split()) for line in lines]
+        lines = [" ".join(_first_cell(line).split()) for line in lines]
     return [next(csv.reader([line], delimiter=separator, skipinitialspace=separator != " "), []) for line in lines]
+
+
+def _first_cell(line: str) -> str:
+    """A spreadsheet takes a line with spaces for one cell. It may then save it in quotes, or with more cells after."""
+    if line.count('"') == 2 and line[0] == line[-1] == '"':
+        return line[1:-1]
+    return line if '"' in line else re.split(r"[,;]" if "." in line else r",(?!\d)|;", line, maxsplit=1)[0]
 
 
 def _type(role: str, data: Rows, index: int) -> pa.DataType:
@@ -166,6 +173,8 @@ class _Body:
     def _single_spaced(self) -> pa.NativeFile:
         with self.text.characters() as file:
             content = file.read().replace("\t", " ")
+        if any(mark in content for mark in ',;"'):
+            content = "\n".join(map(_first_cell, content.split("\n")))
         while "  " in content:
             content = content.replace("  ", " ")
         copy = pa.BufferOutputStream()  # Arrow's threads must not be left holding Python's memory at exit

@@ -66,6 +66,13 @@ def test_counts(name):
     assert (it.tracks, it.localisations, it.untracked, it.gaps, it.dims, it.dt) == FACTS[name]
 
 
+@pytest.mark.parametrize("form", ["{},,", "{};checked", "{},7", '"{}"'])
+def test_a_table_with_spaces_that_a_spreadsheet_saved_as_one_column(tmp_path, form):
+    header, *rows = (FILES / "btrack_dummy.csv").read_text().splitlines()
+    (tmp_path / "a.csv").write_text("\n".join([form.replace("7", "score").format(header), *map(form.format, rows), ""]))
+    assert inspect(tmp_path / "a.csv").msd1 == inspect(FILES / "btrack_dummy.csv").msd1
+
+
 def test_ids_that_are_one_number_stay_apart():
     assert {"1.1", "1.10"} <= set(read(FILES / "ids.csv", dt=0.02).ids)
 
