@@ -1,5 +1,7 @@
 """The `mcbench` command."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -17,6 +19,9 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 
 def main() -> None:
+    # Importing and tracing make many objects and little garbage. Searching them takes a sixth of a small command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     sys.stdout, sys.stderr = _as_utf8(sys.stdout), _as_utf8(sys.stderr)
     # Leaving by an exception frees the output folder, as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

@@ -3,6 +3,7 @@
 An error is relative: the estimate over the track's true value, less 1. Tracks whose true value is 0 have none.
 """
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import Any, NamedTuple, Self
@@ -177,11 +178,13 @@ def _error(values: Array, true: Array, where: Array) -> Array:
 def _added(terms: Iterable[Array]) -> Array:
     """Written out, because XLA's own sum adds in an order that depends on the batch's size."""
 
-    def lanes(values: Array) -> Array:
-        rows = values.astype(jnp.int32 if values.dtype == bool else jnp.float64).reshape(-1, 16)
-        return reduce(jnp.add, rows).astype(jnp.float64)
+    def folded(values: Array) -> Array:
+        """The widest block is first folded to an eleventh. Folding further here would compile slowly, and gain nothing."""
+        parts = values.astype(jnp.int32 if values.dtype == bool else jnp.float64).reshape(math.gcd(len(values), 11), -1)
+        return reduce(jnp.add, parts).astype(jnp.float64)
 
-    return sum_rows(barrier(jnp.stack([lanes(term) for term in terms])).T)
+    rows = barrier(jnp.stack([folded(term) for term in terms]))
+    return sum_rows(barrier(sum_rows(rows.reshape(len(rows), -1, 16).swapaxes(0, 1))).T)
 
 
 class Totals(NamedTuple):
