@@ -19,7 +19,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 
 def main() -> None:
-    # Importing and tracing make many objects and little garbage. Searching them takes a sixth of a small command's time.
+    # Importing and tracing make many objects and little garbage. Searching them takes a sixth of a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     sys.stdout, sys.stderr = _as_utf8(sys.stdout), _as_utf8(sys.stderr)

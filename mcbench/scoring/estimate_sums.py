@@ -179,7 +179,7 @@ def _added(terms: Iterable[Array]) -> Array:
     """Written out, because XLA's own sum adds in an order that depends on the batch's size."""
 
     def folded(values: Array) -> Array:
-        """The widest block is first folded to an eleventh. Folding further here would compile slowly, and gain nothing."""
+        """The widest block is first folded to an eleventh. More parts would compile slowly, and gain nothing."""
         parts = values.astype(jnp.int32 if values.dtype == bool else jnp.float64).reshape(math.gcd(len(values), 11), -1)
         return reduce(jnp.add, parts).astype(jnp.float64)
 

@@ -1,6 +1,7 @@
 import socket
 
 import dask
+import distributed  # noqa: F401 (its defaults must be there before a test changes one)
 import numpy as np
 import pytest
 
