@@ -5,7 +5,6 @@ Both sides use only the public commands and functions, in new processes that tak
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -61,14 +60,14 @@ def python(checkout, folder, *arguments, **environment):
 
 
 def command_seconds(sides, folder, line):
-    """For each side, the first run with an empty cache, and the median of the runs after it."""
+    """For each side, the first run with an empty cache, and the quickest of the runs after it."""
     runs = [
         partial(python, checkout, folder, "-m", "mcbench", *line.split(), **dict.fromkeys(keys, cache), **more)
         for checkout, keys, more in sides
         for cache in [tempfile.mkdtemp(dir=folder)]
     ]
     first, *later = ([seconds(run) for run in runs] for _ in range(1 + 2 * TURNS))
-    return first, [statistics.median(times) for times in zip(*later, strict=True)]
+    return first, [min(times) for times in zip(*later, strict=True)]
 
 
 def main(commit, folder):
