@@ -150,9 +150,10 @@ class Cluster:
                     if sent.tries == _MOST_TRIES:
                         raise
                     pending[place] = self._send(sent.payload, sent.tries + 1)
+                    sent.future.release()
             return []
         for _ in ready:
-            pending.popleft()
+            pending.popleft().future.release()  # else Dask would compute it again if its worker ended
         for numerics, worker, _ in bundles:
             self._require_alike(worker, numerics)
         return [outcome for _, _, outcome in bundles]

@@ -46,6 +46,7 @@ def test_a_sweep_outlives_workers_that_end_in_turn_but_not_a_task_that_ends_them
         end.write_text("once")
         assert saved_bytes(spec, tmp_path / "a", scheduler=cluster.client) == fresh_bytes(spec)
         assert len(cluster.client.nthreads()) == 2
+        assert not cluster.client.futures  # a finished bundle that lingered could end further workers
         end.write_text("always")
         with pytest.raises(InputError, match="again and again in one task"):
             mcbench.sweep(spec, scheduler=cluster.client)
