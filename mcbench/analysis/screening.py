@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mcbench.core.tracks import Tracks
+from mcbench.io.readers.draft import sampled_rows
 from mcbench.io.readers.spots import counted, listed
 
 SAMPLE = 50_000  # steps that shares are measured on
@@ -63,15 +64,10 @@ def _one_frame(tracks: Tracks) -> np.ndarray:
 def _sample(tracks: Tracks) -> tuple[np.ndarray, np.ndarray]:
     """One-frame steps from all over the file, and the one-frame step after each (NaN if there is none)."""
     linked = np.append(_one_frame(tracks), False)
-    rows = np.arange(len(linked)) if len(linked) <= SAMPLE else _spread(len(linked))
+    rows = np.arange(len(linked)) if len(linked) <= SAMPLE else sampled_rows(len(linked), SAMPLE, 100)
     rows = rows[linked[rows]]
     here, after, later = (tracks.positions.take(rows + lag, axis=0, mode="clip") for lag in range(3))
     return after - here, np.where(linked[rows + 1, None], later - after, np.nan)
-
-
-def _spread(rows: int) -> np.ndarray:
-    # Runs of neighbours: single rows at a fixed stride could all fall on the same point of equally long tracks.
-    return (np.linspace(0, rows - 100, SAMPLE // 100).astype(int)[:, None] + np.arange(100)).ravel()
 
 
 def _rounded(steps: np.ndarray) -> bool:

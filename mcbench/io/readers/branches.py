@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mcbench.io.readers.draft import piece_names
 from mcbench.io.readers.spots import Spots, Stated, counted, listed
 
 
@@ -27,14 +28,14 @@ def follow_links(stated: Stated, values: dict[str, np.ndarray], links: np.ndarra
     order = np.argsort(parents, kind="stable")[(parents < 0).sum() :]
     rank = np.full(len(parents), -1)
     rank[order] = np.arange(len(order))
-    names = [f"{id}_{at + 1}" if n > 1 else str(id) for id, n in zip(ids, pieces, strict=True) for at in range(n)]
+    names = piece_names(ids, np.repeat(np.arange(len(ids)), pieces))
     cut = ids[pieces > 1]
     note = (
         f"Cut {counted(len(cut), 'track')} ({listed(cut)}) at splits and merges into {pieces[pieces > 1].sum():,} "
         f"pieces, named {cut[0]}_1, {cut[0]}_2 and so on. A spot where pieces meet belongs to each of them."
     )
     added = {"tracks": len(names) - len(ids), "rows": len(rows) - len(track)}
-    return Spots(stated, rank[chain], values, np.array(names), (note,), added)
+    return Spots(stated, rank[chain], values, names, (note,), added)
 
 
 def _first_links(source: np.ndarray, target: np.ndarray, spots: int) -> np.ndarray:

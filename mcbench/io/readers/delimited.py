@@ -173,7 +173,8 @@ class _Body:
     def _single_spaced(self) -> pa.NativeFile:
         with self.text.characters() as file:
             content = file.read().replace("\t", " ")
-        if any(mark in content for mark in ',;"'):
+        # Decimal commas alone leave every line as it is, and need no pass over the lines.
+        if ";" in content or '"' in content or re.search("," if "." in content else r",(?!\d)", content):
             content = "\n".join(map(_first_cell, content.split("\n")))
         while "  " in content:
             content = content.replace("  ", " ")

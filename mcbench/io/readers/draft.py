@@ -60,7 +60,7 @@ class Draft:
         """Steps from all over the file, in runs of neighbours."""
         if len(self) <= 4 * SAMPLE:
             return self.steps()
-        rows = (np.linspace(0, len(self) - 20, SAMPLE // 20).astype(int)[:, None] + np.arange(20)).ravel()
+        rows = sampled_rows(len(self), SAMPLE, 20)
         return rows[self.is_step(rows)]
 
     def rise(self, role: str, rows: np.ndarray, over: int = 1) -> np.ndarray:
@@ -85,6 +85,11 @@ class Draft:
         starts = np.union1d(self.starts, steps + 1)
         self.ids, self.starts = piece_names(self.ids, self.owners(starts)), starts
         self._link()
+
+
+def sampled_rows(rows: int, count: int, run: int) -> np.ndarray:
+    """Runs of neighbours: single rows at a fixed stride could all fall on the same point of equally long tracks."""
+    return (np.linspace(0, rows - run, count // run).astype(int)[:, None] + np.arange(run)).ravel()
 
 
 def piece_names(ids: np.ndarray, parents: np.ndarray) -> np.ndarray:

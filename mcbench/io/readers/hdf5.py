@@ -4,7 +4,6 @@ import pickletools
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,8 @@ import numpy as np
 
 from mcbench.core.errors import InputError
 from mcbench.io.readers.mat5 import MAX_DEPTH, MAX_UNPACKED_BYTES, TOO_LARGE
-from mcbench.io.readers.spots import Columns, Spots, listed
-from mcbench.io.readers.typed import read_arrays
+from mcbench.io.readers.spots import Columns, Spots
+from mcbench.io.readers.typed import read_arrays, with_unread_note
 
 _SAVE_AS_CSV = "Open it with the program that wrote it, and save the tracks as CSV: in pandas, read_hdf and to_csv."
 _PLAIN_TYPES = {"f": np.float64, "i": np.int64, "u": np.int64, "b": np.int64}
@@ -108,9 +107,7 @@ def read_pandas_store(path: Path, columns: Columns) -> Spots:
             refusals.append(f"Table {name!r}: {error}")
     if not usable:
         raise InputError(refusals[0])
-    (name, spots), *others = usable.items()
-    note = f"Only the table {name!r} was read. Save the others with tracks ({listed(dict(others))}) as separate files."
-    return replace(spots, notes=(note,)) if others else spots
+    return with_unread_note(next(iter(usable.values())), "table", list(usable))
 
 
 def _table(file: _File, group: h5py.Group) -> dict[str, np.ndarray]:

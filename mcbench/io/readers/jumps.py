@@ -120,19 +120,20 @@ def _excess_if_unrelated(draft: Draft, joints: np.ndarray, ordinary: float, over
     if len(others) < max(FEWEST_STEPS, len(joints)):
         return None
     owners, own, count = draft.owners(others), draft.owners(joints), len(draft.starts)
-    squares = draft.distances(others) ** 2 / _lags(draft, others)
-    usual = np.bincount(owners, squares, count) / np.maximum(np.bincount(owners, minlength=count), 1)
-    expected = np.maximum(usual[own], np.minimum(squares, (FAR * ordinary) ** 2).mean()) * _lags(draft, joints)
-    sizes = draft.distances(joints)
-    excess, number = sizes**2 / expected, len(joints)
-    if np.bincount(owners, minlength=count)[own].mean() < 2:  # too short to show a heading
+    steps = np.bincount(owners, minlength=count)
+    if steps[own].mean() < 2:  # too short to show a heading
         return None
+    squares = draft.distances(others) ** 2 / _lags(draft, others)
+    usual = np.bincount(owners, squares, count) / np.maximum(steps, 1)
+    sizes, lags = draft.distances(joints), _lags(draft, joints)
+    expected = np.maximum(usual[own], np.minimum(squares, (FAR * ordinary) ** 2).mean()) * lags
+    excess, number = sizes**2 / expected, len(joints)
     if not (np.median(excess) > 2 and np.minimum(excess, 25).sum() > number + 7 * np.sqrt(number) + 12):
         return None
     directions = _directions(draft.moves(joints))
     headings = _directions(np.array([np.bincount(owners, move, count)[own] for move in draft.moves(others)]))
     directed = np.mean(np.sum(directions * headings, axis=0)) > min(0.7, 2 / np.sqrt(number))
-    speeds = sizes / _lags(draft, joints)
+    speeds = sizes / lags
     alike = np.linalg.norm(directions.mean(axis=1)) > 0.85 or speeds.std() < 0.2 * speeds.mean()
     return None if directed or (over_gaps and number >= 4 and alike) else excess
 
@@ -204,6 +205,7 @@ def _remove(draft: Draft, jumps: np.ndarray) -> None:
         )
         draft.pieces += len(cuts) * draft.stated.hides_branches
         draft.cut(cuts)
-    kept = np.ones(len(draft), bool)
-    kept[strays] = False
-    draft.keep(kept)
+    if len(strays):
+        kept = np.ones(len(draft), bool)
+        kept[strays] = False
+        draft.keep(kept)

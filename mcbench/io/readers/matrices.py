@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from mcbench.core.errors import InputError
+from mcbench.core.tracks import consecutive
+from mcbench.io.readers.draft import run_starts
 from mcbench.io.readers.spots import Columns, Spots, Stated
 from mcbench.io.readers.timing import is_clock
 
@@ -39,8 +41,8 @@ def _numbered(stated: Stated, track: np.ndarray, values: dict[str, np.ndarray]) 
         return Spots(stated, track, values)
     if (track[1:] < track[:-1]).any():
         raise InputError("The tracks' rows are mixed, so they need frames or times. Add frame= or t= to --columns.")
-    starts = np.flatnonzero(np.diff(track, prepend=track[0] - 1))
-    values["frame"] = np.arange(1, len(track) + 1) - np.repeat(starts, np.diff(starts, append=len(track)))
+    lengths = np.diff(run_starts(track), append=len(track))
+    values["frame"] = consecutive(lengths, np.ones_like(lengths))
     return Spots(
         stated, track, values, notes=("The file has no frame numbers: each track's rows are frames 1, 2, 3….",)
     )

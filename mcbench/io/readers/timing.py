@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mcbench.core.tracks import consecutive
 from mcbench.io.readers.draft import SAMPLE, Draft
 from mcbench.io.readers.spots import counted, listed
 
@@ -92,7 +93,7 @@ def _count_frames(draft: Draft) -> bool:
         _set_interval(draft, bool(len(steps)))
         return True
     if (camera := _frames_on_grid(draft, steps, rises)) is None:
-        draft.values["frame"] = np.arange(len(time)) - np.repeat(draft.starts, draft.lengths)
+        draft.values["frame"] = consecutive(draft.lengths, np.zeros_like(draft.starts))
         return False
     step, frame = camera
     first = np.rint(time.min() / step)

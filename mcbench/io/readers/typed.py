@@ -81,7 +81,7 @@ def read_workbook(path: Path, columns: Columns) -> Spots:
     """The first sheet that holds spots."""
     sheets, usable, refusals = _sheets(path), [], []
     if icy := [name for name, rows in sheets.items() if is_icy_table(rows)]:
-        return _with_sheet_note(read_icy_table(sheets[icy[0]], columns), icy)
+        return with_unread_note(read_icy_table(sheets[icy[0]], columns), "sheet", icy)
     for name, rows in sheets.items():
         try:
             usable.append((name, rows, find_schema([list(map(str, row)) for row in rows[:HEAD_ROWS]], columns)))
@@ -93,11 +93,13 @@ def read_workbook(path: Path, columns: Columns) -> Spots:
     body = rows[schema.start :]
     mark = "," if schema.comma else "."
     text = {role: _as_text([_written(row[index], mark) for row in body]) for role, index in schema.indices.items()}
-    return _with_sheet_note(table_spots(schema, text), [name for name, _, _ in usable])
+    return with_unread_note(table_spots(schema, text), "sheet", [name for name, _, _ in usable])
 
 
-def _with_sheet_note(spots: Spots, names: list[str]) -> Spots:
-    note = f"Only the sheet {names[0]!r} was read. Save the others with tracks ({listed(names[1:])}) as separate files."
+def with_unread_note(spots: Spots, kind: str, names: list[str]) -> Spots:
+    """The spots are from the first of these sheets or tables."""
+    others = listed(names[1:])
+    note = f"Only the {kind} {names[0]!r} was read. Save the others with tracks ({others}) as separate files."
     return replace(spots, notes=(note,)) if names[1:] else spots
 
 
