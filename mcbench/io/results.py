@@ -36,7 +36,7 @@ def further_metrics(table: pd.DataFrame) -> list[str]:
         names = [name for name in table if re.fullmatch(pattern, name)]
     else:
         names = [name for name in table if name.endswith(("_bias", "_rmse")) and not name.startswith("sigma")]
-    return [name for name in names if name in table and table[name].notna().any()]
+    return [name for name in names if table[name].notna().any()]
 
 
 def table_value(value: Value | list[float]) -> float | str:

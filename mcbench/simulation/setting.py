@@ -91,7 +91,7 @@ class Setting(NamedTuple):
             tuple(max(-math.log1p(-chance), 1e-30) for chance in losses) if any(losses) else None,
             experiment.blur or None,
             tuple(side / unit for side in extent[: experiment.dims]),
-            tuple(applied(process) for process in experiment.processes if isinstance(process, Motion)),
+            tuple(applied(motion) for motion in experiment.motions),
             tuple(applied(process) for process in experiment.processes if isinstance(process, Effect)),
         )
 

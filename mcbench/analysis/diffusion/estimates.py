@@ -90,19 +90,19 @@ class TrackEstimates:
         fitted, median = np.isfinite(columns["diffusion"]).sum(), _median(columns["diffusion"])
         answer = f"The median of the {fitted:,} fitted tracks' D is {median:.3g} µm²/s."
         counts = np.bincount(columns["status"].codes, minlength=len(STATUSES))
-        further = {
-            each.name: {"symbol": each.symbol, "unit": each.unit} for each in further_quantities(self.settings.method)
-        }
-        for name, symbol, unit in further_quantities(self.settings.method):
-            answer += f" Their median {symbol} is {_median(columns[name]):.3g} {unit}".rstrip() + "."
+        further = further_quantities(self.settings.method)
+        medians = {name: _median(columns[name]) for name, _, _ in further}
+        for name, symbol, unit in further:
+            answer += f" Their median {symbol} is {medians[name]:.3g} {unit}".rstrip() + "."
+        quantities = {name: {"symbol": symbol, "unit": unit} for name, symbol, unit in further}
         summary = {
             "answer": answer if fitted else "The data are too few: no track is long enough to fit.",
             **self.settings.to_dict(),
             **self.study.facts(),
             "status": dict(zip(STATUSES, counts, strict=True)),
             "median_diffusion": median,
-            **{f"median_{name}": _median(columns[name]) for name in further},
-            **({"quantities": further} if further else {}),
+            **{f"median_{name}": value for name, value in medians.items()},
+            **({"quantities": quantities} if quantities else {}),
             "histograms": log_histograms(columns, columns.get("kept", np.True_)),
             "sigma_is_upper_limit": self.study.pooled.exposure is None,
             "warnings": self.warnings,

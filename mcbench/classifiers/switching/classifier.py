@@ -10,7 +10,7 @@ from jaxtyping import Array, Int8
 
 from mcbench.classifiers.switching import kernels
 from mcbench.classifiers.switching.family import expected_occupancy
-from mcbench.classifiers.switching.kernels import MOST_HISTORIES, Smoothing
+from mcbench.classifiers.switching.kernels import Smoothing
 from mcbench.classifiers.switching.search import PILOT_STEPS, Candidate, Search
 from mcbench.config.parameters import OPTIONS
 from mcbench.core.data import Data, StoredBatch
@@ -44,10 +44,8 @@ class Switching(Classifier[Smoothing]):
     by_frame, chooses_states = True, True
 
     def check(self, states: int) -> None:
-        if (self.history or 1) > 1 and (states * (1 + (self.outliers == "yes"))) ** (
-            self.history or 1
-        ) > MOST_HISTORIES:
-            raise InputError(kernels.too_many_histories(self.history))
+        if excess := kernels.too_many_histories(states * (1 + (self.outliers == "yes")), self.history or 1):
+            raise InputError(excess)
 
     def fit(self, data: Data, states: int) -> Fit[Smoothing]:
         if data.known:

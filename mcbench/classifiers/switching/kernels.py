@@ -37,12 +37,15 @@ class Smoothing:
         """One state of history is enough, unless some state moves so little that noise hides it for many frames."""
         size = len(model.diffusion) * (1 if model.mislinks is None else 2)
         history = history or (2 if size <= 4 and (model.variance > 10 * model.diffusion).any() else 1)
-        if size**history > MOST_HISTORIES and history > 1:
-            raise Undetermined(too_many_histories(history))
+        if excess := too_many_histories(size, history):
+            raise Undetermined(excess)
         return cls(chain(model, data), reach(data), len(model.diffusion), history)
 
 
-def too_many_histories(history: int | None) -> str:
+def too_many_histories(size: int, history: int) -> str:
+    """Why a chain of this many states cannot keep this history; empty if it can."""
+    if history == 1 or size**history <= MOST_HISTORIES:
+        return ""
     return f"A history of {history} makes over {MOST_HISTORIES} sequences of these states. Lower it."
 
 
