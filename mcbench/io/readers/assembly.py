@@ -26,6 +26,8 @@ def assemble(spots: Spots, dims: int | None, frame_range: tuple[int, int] | None
         mend_jumps(draft)
     own_frames = draft.values.pop("own_frame", draft.values["frame"])
     if frame_range is not None:
+        if draft.stated.counted_frames and "t" in draft.values:
+            raise InputError("The file has uneven times and no frames to select. Leave out --frame-range.")
         _keep_frames(draft, own_frames, *frame_range)
     return draft
 

@@ -34,6 +34,12 @@ def test_uneven_steps_keep_their_durations(with_frames):
     assert np.array_equal(read(tracks.table).times, tracks.times)
 
 
+def test_a_range_of_frames_needs_frames_of_the_files_own():
+    with pytest.raises(InputError, match="Leave out --frame-range"):
+        read(uneven(), frame_range="0:9")
+    assert read(uneven().assign(frame=np.tile(np.arange(20), 200)), frame_range="0:9").frame.max() == 9
+
+
 def test_uneven_times_follow_their_rows():
     tracks, other = read(uneven()), read(uneven(1, 30))
     assert np.array_equal(tracks.select(np.array([2])).times, tracks.times[40:60])
