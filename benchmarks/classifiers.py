@@ -10,9 +10,9 @@ from benchmarks import classifier_peers as peers
 from benchmarks.timing import keep_to_cores, machine, print_table, seconds, side_by_side
 from mcbench.classifiers import mle, vbspt
 from mcbench.classifiers.registry import CLASSIFIERS
+from tests.experiments import CASE_A
 from tests.internals import drawn_data
 
-CASE_A = mcbench.Experiment(diffusion=(0.06, 0.015), lifetime=0.3, sigma=0.04, dt=0.04, frames=1000)
 TRACKS = 1000
 POSITIONS = TRACKS * CASE_A.frames
 

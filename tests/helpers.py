@@ -34,6 +34,11 @@ def as_tracks(*paths):
     return mcbench.Tracks(np.array([len(path) for path in paths]), frames, positions, dt=1.0, exposure=0.0)
 
 
+def contents(folder):
+    """Each file's bytes by its name. A subfolder stands as False."""
+    return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
+
+
 def strict_json(done):
     """What a command that succeeded printed, which must be JSON with no NaN or infinity."""
     assert done.returncode == 0, done.stderr

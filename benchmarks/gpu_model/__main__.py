@@ -26,9 +26,9 @@ from mcbench.engine.drawing import ObservedWalk, TrackRange
 from mcbench.engine.layout import Layout
 from mcbench.estimators.registry import ESTIMATORS
 from mcbench.numerics.schedule import following
+from tests.experiments import CASE_A
 from tests.internals import drawn_data
 
-CASE_A = mcbench.Experiment(diffusion=(0.06, 0.015), lifetime=0.3, sigma=0.04, dt=0.04, frames=1000)
 PAPER_TRACKS = 1000
 UNKNOWN_TURNS = 10
 

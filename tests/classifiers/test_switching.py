@@ -5,7 +5,7 @@ import pytest
 
 import mcbench
 from mcbench.numerics import newton
-from tests.experiments import CASE_A, FILMED_STATES
+from tests.experiments import CASE_A, FILMED_STATES, SHORT_CASE_A
 
 
 @pytest.mark.slow
@@ -50,7 +50,7 @@ def test_a_length_filter_is_no_evidence_about_states():
 
 @pytest.mark.slow
 def test_standard_errors_match_the_scatter_between_data_sets():
-    experiment = replace(CASE_A, sigma=0.02, frames=101)
+    experiment = SHORT_CASE_A
     fits = [mcbench.classify(mcbench.simulate(experiment, 112, seed)).states for seed in range(20)]
     for name in ("diffusion", "lifetime"):
         z = np.array([(fit[name] - list(experiment.by_state(name))) / fit[f"{name}_se"] for fit in fits])
@@ -77,7 +77,7 @@ def test_switching_chooses_the_number_of_states():
 def test_a_fit_that_did_not_converge_says_so(monkeypatch):
     maximise = newton.maximise
     monkeypatch.setattr(newton, "maximise", lambda *problem: maximise(*problem[:3], 1))
-    found = mcbench.classify(mcbench.simulate(replace(CASE_A, sigma=0.02, frames=101), 112), errors=False)
+    found = mcbench.classify(mcbench.simulate(SHORT_CASE_A, 112), errors=False)
     assert "The fit of switching did not converge." in found.warnings
 
 

@@ -10,6 +10,7 @@ import pytest
 import mcbench
 from mcbench import InputError
 from mcbench.io.folder import OutputFolder, new_record
+from tests.helpers import contents
 
 FILMED = mcbench.Experiment(diffusion=0.5, sigma=0.03, dt=0.02, frames=11)
 SPEC = {"methods": "cve", "experiment": {"frames": 6}, "tracks": 100}
@@ -26,10 +27,6 @@ VERBS = {
         mcbench.simulate(FILMED, 20, seed).table, out / "map", column="true_state", overwrite=True
     ),
 }
-
-
-def contents(folder):
-    return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
 
 
 def fail(patch, method, fails, number):

@@ -3,14 +3,11 @@ import pytest
 
 from mcbench import InputError
 from mcbench.io.folder import OutputFolder, new_record, read_record
+from tests.helpers import contents
 
 
 def claimed(path, seed, overwrite=False, inputs=()):
     return OutputFolder(path, new_record({"seed": seed, "precision": "float64"}, "cpu"), overwrite, inputs).claimed()
-
-
-def contents(path):
-    return {file.name: file.read_bytes() for file in path.iterdir()}
 
 
 def test_bytes_tables_and_columns_are_written_and_listed(tmp_path):

@@ -1,6 +1,5 @@
 import json
 import shutil
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -8,6 +7,7 @@ import pytest
 import mcbench
 from mcbench import InputError
 from tests.experiments import SMALL_SPEC
+from tests.helpers import ROOT
 
 
 def test_saved_results_open_whole(tmp_path):
@@ -32,7 +32,7 @@ def test_an_edited_table_is_refused_rather_than_misread(tmp_path, damage):
 @pytest.mark.parametrize(("name", "metric"), [("estimators", "rmse"), ("classifiers", "correctness")])
 def test_format_1_opens_and_a_later_format_is_refused(tmp_path, name, metric):
     """These folders are as the first release wrote them. Never write them again."""
-    folder = shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1" / name, tmp_path / name)
+    folder = shutil.copytree(ROOT / "tests/fixtures/format-1" / name, tmp_path / name)
     written, loaded = pd.read_csv(folder / "results.csv"), mcbench.load(folder)
     cube = loaded.to_xarray()[f"{metric}_difference_mcse"]
     assert cube.dims == (*loaded.run["spec"]["sweep"], "method")

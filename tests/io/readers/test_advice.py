@@ -28,7 +28,6 @@ EVEN = SPOTS.query("frame % 2 == 0")
 SPOT_ON = SPOTS.assign(t=FRAME * DT).rename(columns={"track": "trajectory"})
 TWO = pd.concat([SPOTS[:120].assign(cell=1), SPOTS[120:].assign(cell=2, track=SPOTS["track"] - 10)])
 MATRIX, CELLS = {"spots": SPOTS.to_numpy()}, cell_array(SPOTS, "x y")
-ROUNDED = SPOTS.assign(x=SPOTS["x"].round(), y=SPOTS["y"].round())
 UNEVEN = TIMED.assign(t_s=(FRAME + NOISE * 0.9) * DT).drop(columns="frame")
 
 

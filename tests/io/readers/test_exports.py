@@ -1,15 +1,14 @@
 """One simulated data set, as many programs export it, with the traps that their files hold."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 import mcbench
 from mcbench.api.read import inspect, read
+from tests.helpers import ROOT
 from tests.io.readers.samples import UNITS
 
-FILES = Path(__file__).parents[2] / "fixtures" / "exports"
+FILES = ROOT / "tests/fixtures/exports"
 AS_THE_REFERENCE = {
     "extrack.xml": {},
     "cell_t_x_y.mat": UNITS,

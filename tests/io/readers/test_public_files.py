@@ -1,15 +1,14 @@
 """Fourteen public files, against facts that were computed independently. The files are not part of the project."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 import mcbench
 from mcbench.analysis.screening import linking_radius, screen
 from mcbench.api.read import inspect, read
+from tests.helpers import ROOT
 
-DATA = Path(__file__).parents[4] / "shared" / "data"
+DATA = ROOT.parent / "shared/data"
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the public files are not beside the checkout")
 
 # tracks, one-point tracks, localisations, untracked, gaps, dims; msd1; unit; dt
